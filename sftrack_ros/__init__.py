@@ -1,0 +1,1 @@
+"""Follow one object in an event camera's stream."""

@@ -1,0 +1,1 @@
+"""Events, their encodings and the recordings that hold them."""

@@ -1,0 +1,1 @@
+"""Simulated event cameras and the scenes they watch."""
