@@ -1,0 +1,11 @@
+# Builds every file in the including package's msg/, with the dependencies of its package.xml.
+find_package(ament_cmake REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+ament_package_xml()
+foreach(dependency ${${PROJECT_NAME}_BUILD_DEPENDS})
+  find_package(${dependency} REQUIRED)
+endforeach()
+file(GLOB messages RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS msg/*.msg)
+rosidl_generate_interfaces(${PROJECT_NAME} ${messages} DEPENDENCIES ${${PROJECT_NAME}_BUILD_DEPENDS})
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()
