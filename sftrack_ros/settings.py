@@ -1,0 +1,100 @@
+"""Each parameter's type, default, range and description: declared once for the node, the command line and the docs."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple, get_args
+
+from sftrack_ros.errors import InputError
+from sftrack_ros.tracking.track import DEFAULT_MODE, Box, Mode
+
+NO_BOX = [0.0, 0.0, 0.0, 0.0]  # a ROS parameter file cannot hold an empty list
+
+EVENT_TYPES = (
+    "event_camera_msgs/msg/EventPacket",
+    "dvs_msgs/msg/EventArray",
+    "dv_ros2_msgs/msg/EventArray",
+)
+
+
+class Setting(NamedTuple):
+    default: Any  # its type is the setting's type
+    description: str
+    choices: tuple[str, ...] = ()
+    limits: tuple[float, float] | None = None
+    live: bool = False  # whether a configured node takes a new value
+
+    @property
+    def allowed(self) -> str:
+        """The values that it takes, in words."""
+        if self.choices:
+            return ", ".join(self.choices)
+        if self.limits:
+            return "{} to {}".format(*self.limits)
+        return {bool: "true, false", str: "text", list: "[x, y, w, h]"}[type(self.default)]
+
+
+SETTINGS = {
+    "mode": Setting(
+        DEFAULT_MODE,
+        "Which tracker answers: the fast one, the slow and more accurate one, or the fast one corrected by the slow.",
+        choices=get_args(Mode),
+        live=True,
+    ),
+    "initial_box": Setting(
+        NO_BOX, "The target when the stream starts or restarts, in sensor pixels. All zeros means none.", live=True
+    ),
+    "auto_select": Setting(
+        True, "With no target given, pick a moving object. It never replaces a target that a user chose.", live=True
+    ),
+    "model": Setting("", "Path of the model to run. Empty means the shipped weights."),
+    "device": Setting("auto", "Where the model runs.", choices=("auto", "cpu", "cuda")),
+    "autostart": Setting(True, "Configure and activate at start. Turn it off under a lifecycle manager."),
+    "event_type": Setting(
+        "auto", "Message type of the events topic; auto follows its publisher.", choices=("auto", *EVENT_TYPES)
+    ),
+    "reliability": Setting(
+        "best_effort",
+        "Reliability of the events subscription. Only best_effort matches every driver.",
+        choices=("best_effort", "reliable"),
+    ),
+    "queue_depth": Setting(
+        256,
+        "Packets that DDS holds for the node. More survive a longer stall, and take more memory.",
+        limits=(1, 10000),
+    ),
+    "stale_after": Setting(
+        0.07,
+        "Seconds without a packet before the state is stale. Keep it above the driver's packet period.",
+        limits=(0.01, 60.0),
+        live=True,
+    ),
+    "overlay_rate": Setting(15.0, "Most overlay images a second.", limits=(0.1, 60.0), live=True),
+}
+
+
+def check_setting(name: str, value: Any) -> Any:
+    """Return the value in the form that the code uses, or raise `InputError` with the reason it is refused."""
+    setting = SETTINGS[name]
+    if name == "initial_box":
+        return None if isinstance(value, Sequence) and list(value) in ([], NO_BOX) else check_box(value, name)
+    if name == "event_type" and isinstance(value, str) and value.count("/") == 1:
+        value = value.replace("/", "/msg/")
+    if isinstance(setting.default, float) and type(value) is int:
+        value = float(value)
+    if (
+        type(value) is not type(setting.default)
+        or (setting.choices and value not in setting.choices)
+        or (setting.limits and not setting.limits[0] <= value <= setting.limits[1])
+    ):
+        raise InputError(f"{name} cannot be {value!r}; it takes: {setting.allowed}")
+    return value
+
+
+def check_box(value: Any, name: str = "the box") -> Box:
+    """Check as much of a box as can be checked before the sensor's size is known."""
+    if not (isinstance(value, Sequence) and len(value) == 4 and all(type(side) in (int, float) for side in value)):
+        raise InputError(f"{name} must be four numbers [x, y, w, h], not {value!r}")
+    x, y, width, height = map(float, value)
+    if not (all(map(math.isfinite, value)) and width > 0 and height > 0 and x + width > 0 and y + height > 0):
+        raise InputError(f"{name} must be finite, of positive size and on the sensor, not {list(value)}")
+    return x, y, width, height
