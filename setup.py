@@ -17,7 +17,9 @@ setup(
     entry_points={"console_scripts": ["sftrack = sftrack_ros.cli:main"]},
     install_requires=[
         "aedat>=2.1",
+        "av>=14",
         "h5py>=3.10",
+        "jinja2>=3.0",
         "numba>=0.60",
         "numpy>=1.26",
         "onnxruntime>=1.18",

@@ -1,0 +1,3 @@
+from sftrack_ros.cli import main
+
+main()

@@ -1,0 +1,51 @@
+"""The `sftrack` command. Each subcommand is the function NAME in NAME.py, and imports heavy libraries when it runs."""
+
+import logging
+import signal
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import typer
+
+from sftrack_ros.cli.terminal import Notices, complain
+from sftrack_ros.errors import InputError
+
+COMMANDS = ("track", "info", "eval", "score", "play", "simulate", "train", "export")
+UsageError: Any = typer.BadParameter.__base__  # Click's, or in newer releases Typer's own private copy
+
+
+def make_app() -> typer.Typer:
+    app = typer.Typer(
+        help="Follow one object in an event camera's stream.",
+        epilog="Try: sftrack simulate . && sftrack eval demo.raw --labels demo.csv --report demo.html",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(lambda: None)
+    for name in COMMANDS:
+        if find_spec(f"{__name__}.{name}"):
+            app.command(name)(getattr(import_module(f"{__name__}.{name}"), name))
+    return app
+
+
+def main() -> None:
+    log = logging.getLogger("sftrack_ros")
+    log.addHandler(Notices())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwinds, so that drafts are removed
+    try:
+        sys.exit(make_app()(prog_name="sftrack", standalone_mode=False))
+    except InputError as error:
+        complain(str(error))
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except UsageError as error:
+        complain(error.format_message())
+    except (KeyboardInterrupt, typer.Abort):
+        sys.exit(128 + signal.SIGINT)
+    sys.exit(2)

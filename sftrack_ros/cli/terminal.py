@@ -1,0 +1,41 @@
+"""What commands say on standard error: errors, notices and progress. Standard output is for results."""
+
+import logging
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+def complain(message: str) -> None:
+    if message:
+        print("sftrack: error:", *message.splitlines(), file=sys.stderr)
+
+
+class Notices(logging.Handler):
+    """Shows each message of the library's log once, however often a recording is read."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        message = record.getMessage()
+        if message not in self._shown:
+            self._shown.add(message)
+            print("sftrack:", message, file=sys.stderr)
+
+
+@contextmanager
+def progress_bar(description: str) -> Iterator[Callable[[float], None]]:
+    """Yield a function to call with the share done, from 0 to 1. Only a terminal shows the bar."""
+    if not sys.stderr.isatty():
+        yield lambda share: None
+        return
+
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False, refresh_per_second=4) as bar:
+        task = bar.add_task(escape(description), total=1)
+        yield lambda share: bar.update(task, completed=share)

@@ -1,0 +1,129 @@
+"""The one picture of the tracker at work, for the node, videos and reports."""
+
+from collections import deque
+from collections.abc import Sequence
+
+import cv2
+import numba
+import numpy as np
+
+from sftrack_ros.drawing.style import BACKGROUND, MUTED, OFF, ON, STATE_COLOURS, Colour, Image, text_width, write
+from sftrack_ros.events.array import EVENT, Events
+from sftrack_ros.tracking.track import Box, State, Track
+
+MAX_EVENTS_SHOWN = 60_000
+MAX_EVENT_AGE_US = 50_000
+TRAIL_POINTS = 40
+_SUBPIXEL_BITS = 4
+
+# Colours by polarity and age, newest first.
+_FADE = np.linspace(1, 0.3, 8)[:, None]
+EVENT_COLOURS = (np.array([OFF, ON])[:, None] * _FADE + np.array(BACKGROUND) * (1 - _FADE)).astype(np.uint8)
+
+
+class Overlay:
+    """Keeps the newest events and draws them with a track. Its cost is bounded whatever the event rate.
+
+    One thread may `add` while another draws; drawing runs mostly without the interpreter lock.
+    """
+
+    def __init__(self, width: int, height: int, scale: int = 1) -> None:
+        self.width, self.height, self.scale = width, height, scale
+        self._ring = np.zeros(min(width * height // 8 + 1, MAX_EVENTS_SHOWN), EVENT)
+        self._added = 0
+        self._trail: deque[tuple[float, float]] = deque(maxlen=TRAIL_POINTS)
+        self._trail_id = -1
+        self.add(self._ring[:0])  # compiles now, not at the first packet
+        self.draw_events()
+
+    def add(self, events: Events) -> None:
+        self._added = _keep_newest(self._ring, self._added, events)
+
+    def draw_events(self, now_us: int | None = None) -> Image:
+        """The events alone, faded by their age at `now_us`, which is by default the newest event's time."""
+        image = np.empty((self.height, self.width, 3), np.uint8)
+        cv2.rectangle(image, (0, 0), (self.width, self.height), BACKGROUND, cv2.FILLED)
+        added = self._added
+        now_us = int(self._ring["t"][(added - 1) % len(self._ring)]) if now_us is None else now_us
+        _paint(image, self._ring, added, now_us, EVENT_COLOURS)
+        if self.scale == 1:
+            return image
+        return np.asarray(cv2.resize(image, None, fx=self.scale, fy=self.scale, interpolation=cv2.INTER_NEAREST))
+
+    def draw(self, track: Track | None, latency_ms: float | None = None, note: str = "") -> Image:
+        """Events, box, trail, state and latency as a new bgr8 image. Each call adds a point to the trail."""
+        image = self.draw_events()
+        state = track.state if track else State.IDLE
+        if track and state != State.IDLE:
+            self._draw_trail(image, track)
+            self.draw_box(image, track.box, STATE_COLOURS[state], solid=state.has_target)
+        facts = [f"id {track.id}", f"score {track.score:.2f}"] if track and state != State.IDLE else []
+        latency = [] if latency_ms is None else [f"{latency_ms:.2f} ms"]
+        _draw_status(image, state, [*latency, *facts], note)
+        return image
+
+    def draw_box(self, image: Image, box: Box, colour: Colour, *, solid: bool = True) -> None:
+        """A box that is not `solid` has only its corners."""
+        x, y, w, h = box
+        corners = np.array([(x, y), (x + w, y), (x + w, y + h), (x, y + h)])
+        if solid:
+            self._draw_line(image, corners[[0, 1, 2, 3, 0]], colour)
+            return
+        for before, corner, after in zip(np.roll(corners, 1, 0), corners, np.roll(corners, -1, 0), strict=True):
+            self._draw_line(image, np.array([(3 * corner + before) / 4, corner, (3 * corner + after) / 4]), colour)
+
+    def _draw_trail(self, image: Image, track: Track) -> None:
+        if track.id != self._trail_id or not track.state.has_target:
+            self._trail.clear()
+            self._trail_id = track.id
+        x, y, w, h = track.box
+        self._trail.append((x + w / 2, y + h / 2))
+        points = np.array(self._trail)
+        for start in range(0, len(points) - 1, 5):
+            strength = 1 - (len(points) - start) / (1.4 * TRAIL_POINTS)
+            blue, green, red = (round(strength * channel) for channel in STATE_COLOURS[track.state])
+            self._draw_line(image, points[start : start + 6], (blue, green, red))
+
+    def _draw_line(self, image: Image, points: np.ndarray, colour: Colour) -> None:
+        fixed = ((points * self.scale - 0.5).clip(-30_000, 30_000) * 2**_SUBPIXEL_BITS).astype(np.int32)
+        thickness = 2 if image.shape[1] >= 600 else 1
+        cv2.polylines(image, [fixed], False, colour, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
+
+
+def _draw_status(image: Image, state: State, facts: Sequence[str], note: str) -> None:
+    width = image.shape[1]
+    size = float(np.clip(width / 42, 10, 24))
+    bar = image[: round(1.8 * size)]
+    bar >>= 2
+    baseline = 1.25 * size
+    write(bar, str(state).upper(), 0.6 * size, baseline, size, STATE_COLOURS[state])
+    x = 1.6 * size + text_width("TRACKING", size)
+    note_x = width - 0.6 * size - text_width(note, size)
+    write(bar, note, note_x, baseline, size, MUTED)
+    for fact in facts:
+        room = text_width("0" * len(fact), size)  # keeps its place while the digits change
+        if x + text_width(fact, size) <= note_x:
+            write(bar, fact, x, baseline, size)
+        x += room + 0.4 * size
+
+
+@numba.njit(cache=True, nogil=True)
+def _keep_newest(ring: Events, added: int, events: Events) -> int:
+    at = added % len(ring)
+    for i in range(max(0, len(events) - len(ring)), len(events)):
+        ring[at] = events[i]
+        at = at + 1 if at + 1 < len(ring) else 0
+        added += 1
+    return added
+
+
+@numba.njit(cache=True, nogil=True)
+def _paint(image: Image, ring: Events, added: int, now_us: int, colours: Image) -> None:
+    first = max(0, added - len(ring))
+    span_us = min(max(now_us - ring[first % len(ring)]["t"], 0), MAX_EVENT_AGE_US) + 1
+    for i in range(first, added):
+        event = ring[i % len(ring)]
+        age_us, x, y = now_us - event["t"], event["x"], event["y"]
+        if 0 <= age_us < span_us and y < image.shape[0] and x < image.shape[1]:
+            for channel in range(3):
+                image[y, x, channel] = colours[min(event["p"], 1), age_us * colours.shape[1] // span_us, channel]

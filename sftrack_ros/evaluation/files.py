@@ -1,0 +1,81 @@
+"""Timed boxes on disk: labels, and the boxes that a tracker gave. Times are seconds since the first event."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from sftrack_ros.errors import InputError
+from sftrack_ros.evaluation.metrics import Floats
+from sftrack_ros.outputs import replacing
+from sftrack_ros.tables import Table
+from sftrack_ros.tracking.track import State, Track
+
+LABEL_COLUMNS = ("t", "x", "y", "w", "h")
+TRACK_COLUMNS = ("t", "id", "x", "y", "w", "h", "vx", "vy", "score", "state")
+_SYNONYMS = {"time": "t", "timestamp": "t", "width": "w", "height": "h", "left": "x", "top": "y"}
+_STATES = {spelling: state for state in State for spelling in (str(state), str(state.value))}
+
+
+def read_labels(path: str | Path) -> Floats:
+    """Rows of t, x, y, w, h in time order. A box of zero size says that the target is absent."""
+    labels: dict[float, tuple[float, ...]] = {}
+    for line, (t, *box), _ in _timed_rows(path):
+        if all(map(math.isnan, box)):
+            box = [0.0] * 4
+        if not all(map(math.isfinite, box)) or min(box[2:]) < 0:
+            raise InputError(f"{path}, line {line}: not a box: x, y, w, h are numbers, and w and h not negative")
+        if labels.setdefault(t, (t, *box)) != (t, *box):
+            raise InputError(f"{path}, line {line}: a second box at t = {t:g}; labels follow one target")
+    if not labels:
+        raise InputError(f"{path} has no labels")
+    return np.array(sorted(labels.values()))
+
+
+def write_labels(path: str | Path, labels: Floats) -> None:
+    with replacing(path) as draft:
+        np.savetxt(draft, labels, "%.6f,%.2f,%.2f,%.2f,%.2f", header=",".join(LABEL_COLUMNS), comments="")
+
+
+def read_tracks(path: str | Path) -> Iterator[Track]:
+    """The time (in µs), box and state of each row. Where there is no state, a row without a real box is `lost`."""
+    for line, (t, x, y, w, h), state_name in _timed_rows(path):
+        state = _STATES.get(state_name.lower() or "tracking")
+        if state is None:
+            raise InputError(f"{path}, line {line}: unknown state {state_name!r}; use {', '.join(map(str, State))}")
+        if not (math.isfinite(x + y + w + h) and w > 0 and h > 0):
+            x = y = w = h = 0.0
+            state = State.LOST if state.has_target else state
+        yield Track(round(t * 1e6), 0, (x, y, w, h), (0.0, 0.0), math.nan, state)
+
+
+@contextmanager
+def track_writer(path: str | Path) -> Iterator[Callable[[Track], object]]:
+    """Yield a function that adds a row to a boxes file. Its tracks' times are µs since the first event."""
+    with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
+        print(*TRACK_COLUMNS, sep=",", file=file)
+        yield lambda track: file.write(_format(track))
+
+
+def _format(track: Track) -> str:
+    t, target, (x, y, w, h), (vx, vy), score, state = track
+    return f"{t / 1e6:.6f},{target},{x:.2f},{y:.2f},{w:.2f},{h:.2f},{vx:.1f},{vy:.1f},{score:.3f},{state!s}\n"
+
+
+def _timed_rows(path: str | Path) -> Iterator[tuple[int, list[float], str]]:
+    """Each row's line number, its t, x, y, w, h (NaN where a cell is empty), and its state if it has one."""
+    table = Table(Path(path))
+    names = [_SYNONYMS.get(name, name) for name in table.names or LABEL_COLUMNS]
+    if unclear := [name for name in LABEL_COLUMNS if names.count(name) != 1]:
+        raise InputError(f"{path} needs one column each for t, x, y, w, h; {unclear[0]} is missing or repeated")
+    columns = [names.index(name) for name in LABEL_COLUMNS]
+    state_column = names.index("state") if "state" in names else math.inf
+    for line, cells in table.rows():
+        if len(cells) <= max(columns) or (not table.names and len(cells) != len(names)):
+            raise InputError(f"{path}, line {line}: {len(cells)} values where {','.join(names)} are expected")
+        numbers = [table.number(cells[column], line) if cells[column] else math.nan for column in columns]
+        if not abs(numbers[0]) < 1e15:
+            raise InputError(f"{path}, line {line}: {cells[columns[0]]!r} is not a time in seconds")
+        yield line, numbers, cells[int(state_column)] if state_column < len(cells) else ""

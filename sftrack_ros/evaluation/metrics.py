@@ -1,0 +1,73 @@
+"""Success and precision: how boxes are compared, and how the comparisons become scores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+OVERLAP_THRESHOLDS = np.arange(21) / 20
+PIXEL_THRESHOLDS = np.arange(51.0)
+RELATIVE_THRESHOLDS = np.arange(51) / 100
+
+
+def overlap(boxes: Floats, truth: Floats) -> Floats:
+    """Intersection over union of each pair of x, y, w, h rows."""
+    low = np.maximum(boxes[:, :2], truth[:, :2])
+    high = np.minimum(boxes[:, :2] + boxes[:, 2:], truth[:, :2] + truth[:, 2:])
+    shared = (high - low).clip(0).prod(axis=1)
+    union = boxes[:, 2:].prod(axis=1) + truth[:, 2:].prod(axis=1) - shared
+    return np.divide(shared, union, out=np.zeros(len(truth)), where=union > 0).clip(max=1)
+
+
+def compare(boxes: Floats, truth: Floats) -> Floats:
+    """For each pair, a row of: overlap, distance of the centres in pixels, and that distance in true box sizes."""
+    offset = boxes[:, :2] + boxes[:, 2:] / 2 - truth[:, :2] - truth[:, 2:] / 2
+    with np.errstate(divide="ignore", invalid="ignore"):
+        relative = offset / truth[:, 2:]
+    return np.column_stack([overlap(boxes, truth), np.hypot(*offset.T), np.hypot(*relative.T)])
+
+
+@dataclass(frozen=True)
+class Score:
+    """The percentage of labels that pass each threshold."""
+
+    success: Floats
+    precision: Floats
+    normalised_precision: Floats
+
+    @classmethod
+    def of(cls, comparisons: Floats, total: int) -> "Score":
+        """Score rows of `compare` out of `total` labels; a label without a row is a miss."""
+        overlaps, pixels, relative = comparisons.T[:, :, None]
+        passes = overlaps > OVERLAP_THRESHOLDS, pixels <= PIXEL_THRESHOLDS, relative <= RELATIVE_THRESHOLDS
+        return cls(*(100 * passed.sum(axis=0) / total for passed in passes))
+
+    @classmethod
+    def mean(cls, scores: Sequence["Score"], *, skip_zero_curves: bool = False) -> "Score":
+        def average(curves: Floats) -> Floats:
+            counted = curves.any(axis=1).sum() if skip_zero_curves else len(curves)
+            return curves.sum(axis=0) / max(counted, 1)
+
+        kinds = zip(*((s.success, s.precision, s.normalised_precision) for s in scores), strict=True)
+        return cls(*(average(np.array(curves)) for curves in kinds))
+
+    @property
+    def sr(self) -> float:
+        """Success rate: the mean of the success curve. A perfect tracker has 95.2, as no overlap is above 1."""
+        return float(self.success.mean())
+
+    @property
+    def pr(self) -> float:
+        """Precision rate, at 20 px."""
+        return float(self.precision[20])
+
+    @property
+    def npr(self) -> float:
+        """Normalised precision rate, at 0.2."""
+        return float(self.normalised_precision[20])
+
+    def as_dict(self) -> dict[str, float]:
+        return {"sr": round(self.sr, 4), "pr": round(self.pr, 4), "npr": round(self.npr, 4)}

@@ -1,0 +1,107 @@
+"""The rule for timed labels: each is compared with the last box at or before its time."""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sftrack_ros.errors import InputError
+from sftrack_ros.evaluation.latency import Latencies
+from sftrack_ros.evaluation.metrics import Floats, Score, compare
+from sftrack_ros.tracking.track import Box, State, Track
+
+RULE = "timed labels: each against the last box at or before it"
+_NO_TRACK = Track(-(2**63), 0, (0.0, 0.0, 0.0, 0.0), (0.0, 0.0), 0.0, State.IDLE)
+_SPAN_SLACK = 0.1  # a resting target makes no events, so labels may outlast a recording by this share of it
+
+
+def is_present(labels: Floats) -> NDArray[np.bool_]:
+    return (labels[:, 3] > 0) & (labels[:, 4] > 0)
+
+
+def first_label(labels: Floats) -> tuple[float, Box]:
+    """The time and box from which a tracker starts: the first label that has the target."""
+    present = labels[is_present(labels)]
+    if len(present) < 2:
+        raise InputError("the labels need the target in two rows at least: one to start from, and one to score")
+    t, x, y, w, h = present[0].tolist()
+    return t, (x, y, w, h)
+
+
+def check_span(labels: Floats, duration: float) -> None:
+    """Refuse labels that are not on the clock of a recording that lasts `duration` seconds."""
+    first, last, slack = labels[0, 0], labels[-1, 0], _SPAN_SLACK * duration
+    if first < -slack or last > duration + slack or first_label(labels)[0] > duration:
+        raise InputError(
+            f"the labels run from {first:g} to {last:g} s, but the recording from 0 to {duration:g} s; "
+            "label times are seconds since its first event"
+        )
+
+
+def hold(times: Floats, tracks: Iterable[Track]) -> list[Track]:
+    """For each of the rising `times` in seconds, the last track at or before it. Tracks may come in any order."""
+    times_us = [round(t * 1e6) for t in times.tolist()]
+    newest = [_NO_TRACK] * (len(times_us) + 1)
+    for track in tracks:
+        slot = bisect_left(times_us, track.t)
+        if track.t >= newest[slot].t:
+            newest[slot] = track
+    return list(accumulate(newest[:-1], lambda before, track: before if track is _NO_TRACK else track))
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """One run of a tracker beside the labels."""
+
+    labels: Floats
+    held: list[Track]  # one for each label
+    latencies: Latencies
+
+    @classmethod
+    def of(cls, labels: Floats, tracks: Iterable[Track], latencies: Latencies | None = None) -> "Evaluation":
+        """A track's `t` is the moment from which it counts, in µs since the recording's first event."""
+        first_label(labels)
+        return cls(labels, hold(labels[:, 0], tracks), Latencies() if latencies is None else latencies)
+
+    @cached_property
+    def scored(self) -> NDArray[np.bool_]:
+        """Which labels count: those that have the target, but for the first."""
+        present = is_present(self.labels)
+        return present & (present.cumsum() > 1)
+
+    @cached_property
+    def has_target(self) -> NDArray[np.bool_]:
+        return np.array([track.state.has_target for track in self.held])
+
+    @cached_property
+    def comparisons(self) -> Floats:
+        """The rows of `compare` for every label. A box that is not offered as the target's is a miss."""
+        rows = compare(np.array([track.box for track in self.held], float), self.labels[:, 1:])
+        rows[~self.has_target] = 0, np.inf, np.inf
+        return rows
+
+    @cached_property
+    def score(self) -> Score:
+        return Score.of(self.comparisons[self.scored], self.scored.sum())
+
+    @cached_property
+    def never_moving(self) -> Score:
+        """The score of a box that stays on the first label."""
+        truth = self.labels[self.scored, 1:]
+        return Score.of(compare(np.array([first_label(self.labels)[1]]), truth), len(truth))
+
+    def details(self) -> dict[str, Any]:
+        """What is known beyond the score. Shares are percentages of labels."""
+        absent = ~is_present(self.labels) & (self.labels[:, 0] > first_label(self.labels)[0])
+        details: dict[str, Any] = {"labels": int(self.scored.sum())}
+        for name, chosen in ("lost_when_present", self.scored), ("lost_when_absent", absent):
+            if chosen.any():
+                details[name] = round(100 * float(np.mean(~self.has_target[chosen])), 2)
+        if self.latencies:
+            details["latency_ms"] = {f"p{p}": round(self.latencies.percentile(p), 3) for p in (50, 99)}
+        return details
