@@ -1,0 +1,41 @@
+"""Decoders of event payloads. Each is compiled, or loaded from the cache, when it is first asked for."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from sftrack_ros.errors import InputError
+
+if TYPE_CHECKING:
+    from sftrack_ros.events.codecs.decoder import Decoder
+
+# The encodings that an EventPacket may name, then our own names for the body of an EventArray.
+PACKET_ENCODINGS = ("evt3", "libcaer", "libcaer_cmp", "mono", "trigger")
+CDR_ARRAY = "cdr_array"
+ROS1_ARRAY = "ros1_array"
+
+_DECODERS = {
+    "evt3": ("evt3", "Evt3Decoder"),
+    "libcaer": ("libcaer", "LibcaerDecoder"),
+    "libcaer_cmp": ("libcaer_cmp", "LibcaerCmpDecoder"),
+    "mono": ("mono", "MonoDecoder"),
+    "trigger": ("mono", "TriggerDecoder"),
+    CDR_ARRAY: ("event_array", "CdrArrayDecoder"),
+    ROS1_ARRAY: ("event_array", "Ros1ArrayDecoder"),
+}
+
+
+def make_decoder(encoding: str, width: int, height: int) -> "Decoder":
+    if encoding not in _DECODERS:
+        raise InputError(f"unknown encoding {encoding[:40]!r}; sftrack reads {', '.join(PACKET_ENCODINGS)}")
+    module, name = _DECODERS[encoding]
+    decoder: Decoder = getattr(import_module(f"{__name__}.{module}"), name)(width, height)
+    return decoder
+
+
+def warm_up() -> None:
+    """Load every decoder and pass it each kind of buffer, so that a first packet is as fast as the rest."""
+    for encoding in _DECODERS:
+        decoder = make_decoder(encoding, 1, 1)
+        for buffer in (bytes(33), bytearray(33)):
+            decoder.decode(buffer)
+            decoder.decode(memoryview(buffer)[1:])
