@@ -1,0 +1,105 @@
+"""The events subscription, read as raw bytes straight from its own wait set."""
+
+import importlib
+import logging
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
+
+from sftrack_ros.errors import InputError
+from sftrack_ros.events.messages import ARRAY_TYPES, PACKET_TYPES, parse_array, parse_packet
+from sftrack_ros.settings import EVENT_TYPES
+
+logger = logging.getLogger(__name__)
+
+TOPIC = "events"
+READABLE_TYPES = {*PACKET_TYPES, *ARRAY_TYPES}
+
+
+class _HiddenFromExecutor(ReentrantCallbackGroup):
+    def can_execute(self, entity: object) -> bool:
+        return not isinstance(entity, Subscription)  # its warnings about QoS still run
+
+
+class Inbox:
+    def __init__(self, node: Node, settings: Mapping[str, Any]) -> None:
+        self._node = node
+        self._follows_publisher = settings["event_type"] == "auto"
+        self._qos = QoSProfile(
+            depth=settings["queue_depth"], reliability=ReliabilityPolicy[settings["reliability"].upper()]
+        )
+        # Start with the likeliest type, so that its first packets are not lost to discovery.
+        name = EVENT_TYPES[0] if self._follows_publisher else settings["event_type"]
+        self._subscribe(name, _import_type(name))
+        self.topic: str = self._subscription.topic_name
+        self._wait_set = rclpy_implementation.WaitSet(1, 0, 0, 0, 0, 0, node.context.handle)
+
+    def close(self) -> None:
+        self._wait_set.destroy_when_not_in_use()
+        self._node.destroy_subscription(self._subscription)
+
+    def take(self, timeout_s: float) -> Iterator[tuple[bytes, int]]:
+        """Wait for a message, then yield all that are queued, each with the wall time in ns at which it came."""
+        handle, message_type = self._subscription.handle, self._subscription.msg_type
+        self._wait_set.clear_entities()
+        self._wait_set.add_subscription(handle)
+        self._wait_set.wait(max(0, int(timeout_s * 1e9)))
+        for _ in range(self._qos.depth):
+            taken = handle.take_message(message_type, True)
+            if taken is None:
+                return
+            yield taken[0], taken[1]["received_timestamp"] or time.time_ns()  # not every middleware gives it
+
+    def follow_publisher(self) -> None:
+        """Subscribe anew if the topic is published only in another type that we read."""
+        offered = self._offered_types()
+        readable = sorted(offered & READABLE_TYPES)
+        if not self._follows_publisher or self._type_name in offered or not readable:
+            return
+        try:
+            message_type = _import_type(readable[0])
+        except InputError as error:
+            logger.warning("%s", error)
+            return
+        self._node.destroy_subscription(self._subscription)
+        self._subscribe(readable[0], message_type)
+        logger.info("%s carries %s", self.topic, self._type_name)
+
+    def explain_silence(self) -> str:
+        waiting = f"waiting for events on {self.topic}"
+        offered = self._offered_types()
+        if self._type_name in offered:
+            matched = self._qos.reliability == ReliabilityPolicy.BEST_EFFORT
+            hint = "" if matched else "; a best-effort publisher needs reliability:=best_effort"
+            return f"{waiting}, which has a publisher but brings no usable packets{hint}"
+        topics = [
+            name
+            for name, types in self._node.get_topic_names_and_types()
+            if READABLE_TYPES.intersection(types) and name != self.topic and self._node.count_publishers(name)
+        ]
+        why = f"is {', '.join(sorted(offered))}, not {self._type_name}" if offered else "nobody publishes"
+        return f"{waiting}, which {why}; other event topics: {', '.join(topics) or 'none'}"
+
+    def _offered_types(self) -> set[str]:
+        return {publisher.topic_type for publisher in self._node.get_publishers_info_by_topic(self.topic)}
+
+    def _subscribe(self, name: str, message_type: type) -> None:
+        self._type_name = name
+        self.parse = parse_packet if name in PACKET_TYPES else parse_array
+        self._subscription = self._node.create_subscription(
+            message_type, TOPIC, lambda _: None, self._qos, callback_group=_HiddenFromExecutor(), raw=True
+        )
+
+
+def _import_type(name: str) -> type:
+    package, _, message = name.split("/")
+    try:
+        return getattr(importlib.import_module(f"{package}.msg"), message)
+    except ImportError as error:
+        raise InputError(f"cannot read {name}: install {package} and source its workspace") from error

@@ -1,0 +1,88 @@
+"""The node while it is active: packets in, answers out, and the slow chores between them."""
+
+import logging
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import CameraInfo
+
+from sftrack_ros.errors import InputError
+from sftrack_ros.ros.diagnostics import Diagnostics
+from sftrack_ros.ros.inbox import Inbox
+from sftrack_ros.ros.lens import Lens
+from sftrack_ros.ros.outputs import Outputs
+from sftrack_ros.ros.overlay import OverlayFeed
+from sftrack_ros.ros.pipeline import Pipeline
+from sftrack_ros.tracking.tracker import Tracker
+
+logger = logging.getLogger(__name__)
+
+CHORE_PERIOD_S = 0.1
+COMPLAIN_AFTER_S = 3.0
+COMPLAIN_EVERY_S = 30.0
+
+
+class Session:
+    def __init__(self, node: Node, tracker: Tracker, outputs: Outputs, settings: Mapping[str, Any]) -> None:
+        self._node, self._outputs, self._settings = node, outputs, settings
+        self._inbox = Inbox(node, settings)
+        self._camera_info = node.create_subscription(
+            CameraInfo, "camera_info", self._calibrate, qos_profile_sensor_data
+        )
+        self._overlay = OverlayFeed(outputs.overlay, settings)
+        self.pipeline = Pipeline(tracker, settings, outputs.publish, self._overlay.add)
+        self._diagnostics = Diagnostics(node, outputs.diagnostics, self.pipeline, self._inbox.topic)
+        self._chores_due = self._complaint_due = 0.0
+        self._read_clock()
+        logger.info("ready: %s mode, listening on %s", settings["mode"], self._inbox.topic)
+
+    def close(self) -> None:
+        self.pipeline.report_silence()  # so that the last box is not left standing as current
+        self._overlay.close()
+        self._inbox.close()
+        self._node.destroy_subscription(self._camera_info)
+
+    def turn(self, until: float) -> None:
+        """Answer the packets that are queued or next to come, waiting at most until that monotonic time."""
+        pipeline, inbox = self.pipeline, self._inbox
+        stale_at = pipeline.heard_at + self._settings["stale_after"]
+        timeout_s = (until if pipeline.silent else min(until, stale_at)) - time.monotonic()
+        waited_from = time.monotonic()
+        pipeline.process(inbox.take(timeout_s), inbox.parse)
+
+        # Only a look at the queue made after the deadline shows silence: the node itself may have been held up.
+        now = time.monotonic()
+        if not pipeline.silent and waited_from >= pipeline.heard_at + self._settings["stale_after"]:
+            pipeline.report_silence()
+        self._overlay.offer(pipeline.newest, pipeline.size, pipeline.latency_ms, now)
+        self._read_clock()
+        if now >= self._chores_due:
+            self._chores_due = now + CHORE_PERIOD_S
+            self._do_chores(now)
+
+    def _read_clock(self) -> None:
+        clock = self._node.get_clock()
+        self.pipeline.sim_time_ns = clock.now().nanoseconds if clock.ros_time_is_active else None
+
+    def _do_chores(self, now: float) -> None:
+        self._overlay.follow_subscribers()
+        self._diagnostics.publish_if_due(now)
+        if not self.pipeline.silent:
+            self._complaint_due = 0.0
+            return
+        if now - self.pipeline.heard_at > self._settings["stale_after"] + CHORE_PERIOD_S:
+            self.pipeline.report_silence()  # again, for subscribers that join late
+        self._inbox.follow_publisher()
+        if now >= max(self.pipeline.heard_at + COMPLAIN_AFTER_S, self._complaint_due):
+            self._complaint_due = now + COMPLAIN_EVERY_S
+            logger.warning("%s", self._inbox.explain_silence())
+
+    def _calibrate(self, info: CameraInfo) -> None:
+        try:
+            self._outputs.lens = Lens(info, self.pipeline.size)
+        except InputError as error:
+            self._outputs.lens = None
+            logger.warning("no bearing: %s", error)

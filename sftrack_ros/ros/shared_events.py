@@ -1,0 +1,32 @@
+"""The newest events, in memory that two processes share."""
+
+import mmap
+import os
+
+import numpy as np
+
+from sftrack_ros.events.array import EVENT, Events
+
+CAPACITY = 1 << 16
+_RECORD = np.dtype((np.void, EVENT.itemsize))  # copied whole, not field by field
+
+
+class SharedEvents:
+    """A ring without a lock: a slow reader may see newer events in the place of old ones."""
+
+    def __init__(self, file: int) -> None:
+        os.ftruncate(file, CAPACITY * EVENT.itemsize)
+        self._ring = np.frombuffer(mmap.mmap(file, 0), _RECORD)
+        self.added = 0
+
+    def add(self, events: Events) -> None:
+        records = events[-CAPACITY:].view(_RECORD)
+        at = self.added % CAPACITY
+        fitting = min(len(records), CAPACITY - at)
+        self._ring[at : at + fitting] = records[:fitting]
+        self._ring[: len(records) - fitting] = records[fitting:]
+        self.added += len(records)
+
+    def between(self, start: int, end: int) -> Events:
+        """What is left of the events between two values of the writer's `added`."""
+        return self._ring[np.arange(max(start, end - CAPACITY), end) % CAPACITY].view(EVENT)
