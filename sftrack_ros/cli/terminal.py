@@ -4,11 +4,20 @@ import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sftrack_ros.events.array import Events
+    from sftrack_ros.events.recording import Recording
+
+
+def say(message: str) -> None:
+    print("sftrack:", *message.splitlines(), file=sys.stderr)
 
 
 def complain(message: str) -> None:
     if message:
-        print("sftrack: error:", *message.splitlines(), file=sys.stderr)
+        say(f"error: {message}")
 
 
 class Notices(logging.Handler):
@@ -22,7 +31,7 @@ class Notices(logging.Handler):
         message = record.getMessage()
         if message not in self._shown:
             self._shown.add(message)
-            print("sftrack:", message, file=sys.stderr)
+            say(message)
 
 
 @contextmanager
@@ -39,3 +48,16 @@ def progress_bar(description: str) -> Iterator[Callable[[float], None]]:
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False, refresh_per_second=4) as bar:
         task = bar.add_task(escape(description), total=1)
         yield lambda share: bar.update(task, completed=share)
+
+
+@contextmanager
+def reading(recording: "Recording", description: str) -> Iterator[Iterator["Events"]]:
+    """Yield one pass over a recording, with a progress bar."""
+
+    def chunks() -> Iterator["Events"]:
+        for events in recording:
+            yield events
+            advance(recording.progress)
+
+    with progress_bar(description) as advance:
+        yield chunks()

@@ -4,17 +4,17 @@ from collections import deque
 from collections.abc import Sequence
 
 import cv2
-import numba
 import numpy as np
 
-from sftrack_ros.drawing.style import BACKGROUND, MUTED, OFF, ON, STATE_COLOURS, Colour, Image, text_width, write
+from sftrack_ros.compiled import kernel
+from sftrack_ros.drawing.colours import BACKGROUND, MUTED, OFF, ON, STATE_COLOURS
+from sftrack_ros.drawing.pen import Image, draw_box, draw_line, enlarge, text_width, write
 from sftrack_ros.events.array import EVENT, Events
-from sftrack_ros.tracking.track import Box, State, Track
+from sftrack_ros.tracking.track import State, Track
 
 MAX_EVENTS_SHOWN = 60_000
 MAX_EVENT_AGE_US = 50_000
 TRAIL_POINTS = 40
-_SUBPIXEL_BITS = 4
 
 # Colours by polarity and age, newest first.
 _FADE = np.linspace(1, 0.3, 8)[:, None]
@@ -46,9 +46,7 @@ class Overlay:
         added = self._added
         now_us = int(self._ring["t"][(added - 1) % len(self._ring)]) if now_us is None else now_us
         _paint(image, self._ring, added, now_us, EVENT_COLOURS)
-        if self.scale == 1:
-            return image
-        return np.asarray(cv2.resize(image, None, fx=self.scale, fy=self.scale, interpolation=cv2.INTER_NEAREST))
+        return enlarge(image, self.scale)
 
     def draw(self, track: Track | None, latency_ms: float | None = None, note: str = "") -> Image:
         """Events, box, trail, state and latency as a new bgr8 image. Each call adds a point to the trail."""
@@ -56,21 +54,11 @@ class Overlay:
         state = track.state if track else State.IDLE
         if track and state != State.IDLE:
             self._draw_trail(image, track)
-            self.draw_box(image, track.box, STATE_COLOURS[state], solid=state.has_target)
+            draw_box(image, np.multiply(track.box, self.scale), STATE_COLOURS[state], solid=state.has_target)
         facts = [f"id {track.id}", f"score {track.score:.2f}"] if track and state != State.IDLE else []
         latency = [] if latency_ms is None else [f"{latency_ms:.2f} ms"]
         _draw_status(image, state, [*latency, *facts], note)
         return image
-
-    def draw_box(self, image: Image, box: Box, colour: Colour, *, solid: bool = True) -> None:
-        """A box that is not `solid` has only its corners."""
-        x, y, w, h = box
-        corners = np.array([(x, y), (x + w, y), (x + w, y + h), (x, y + h)])
-        if solid:
-            self._draw_line(image, corners[[0, 1, 2, 3, 0]], colour)
-            return
-        for before, corner, after in zip(np.roll(corners, 1, 0), corners, np.roll(corners, -1, 0), strict=True):
-            self._draw_line(image, np.array([(3 * corner + before) / 4, corner, (3 * corner + after) / 4]), colour)
 
     def _draw_trail(self, image: Image, track: Track) -> None:
         if track.id != self._trail_id or not track.state.has_target:
@@ -78,16 +66,16 @@ class Overlay:
             self._trail_id = track.id
         x, y, w, h = track.box
         self._trail.append((x + w / 2, y + h / 2))
-        points = np.array(self._trail)
+        points = np.array(self._trail) * self.scale
         for start in range(0, len(points) - 1, 5):
             strength = 1 - (len(points) - start) / (1.4 * TRAIL_POINTS)
             blue, green, red = (round(strength * channel) for channel in STATE_COLOURS[track.state])
-            self._draw_line(image, points[start : start + 6], (blue, green, red))
+            draw_line(image, points[start : start + 6], (blue, green, red))
 
-    def _draw_line(self, image: Image, points: np.ndarray, colour: Colour) -> None:
-        fixed = ((points * self.scale - 0.5).clip(-30_000, 30_000) * 2**_SUBPIXEL_BITS).astype(np.int32)
-        thickness = 2 if image.shape[1] >= 600 else 1
-        cv2.polylines(image, [fixed], False, colour, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
+
+def legible_scale(width: int, height: int) -> int:
+    """By how much to enlarge a small sensor's picture for people to look at."""
+    return max(1, 720 // max(width, height))
 
 
 def _draw_status(image: Image, state: State, facts: Sequence[str], note: str) -> None:
@@ -107,7 +95,7 @@ def _draw_status(image: Image, state: State, facts: Sequence[str], note: str) ->
         x += room + 0.4 * size
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _keep_newest(ring: Events, added: int, events: Events) -> int:
     at = added % len(ring)
     for i in range(max(0, len(events) - len(ring)), len(events)):
@@ -117,7 +105,7 @@ def _keep_newest(ring: Events, added: int, events: Events) -> int:
     return added
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _paint(image: Image, ring: Events, added: int, now_us: int, colours: Image) -> None:
     first = max(0, added - len(ring))
     span_us = min(max(now_us - ring[first % len(ring)]["t"], 0), MAX_EVENT_AGE_US) + 1

@@ -1,15 +1,18 @@
 """Videos that browsers play."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import av
 import cv2
+import numpy as np
 
-from sftrack_ros.drawing.style import Image
+from sftrack_ros.drawing.colours import BACKGROUND, MUTED, STATE_COLOURS, TEXT
+from sftrack_ros.drawing.overlay import EVENT_COLOURS
+from sftrack_ros.drawing.pen import Image
 from sftrack_ros.errors import InputError
 from sftrack_ros.outputs import replacing
 
@@ -26,39 +29,70 @@ class Format(NamedTuple):
 
 
 FORMATS = {
-    ".mp4": Format("libx264", "yuv420p", 30, {"preset": "ultrafast", "crf": "25"}, {"movflags": "+faststart"}),
+    ".mp4": Format("libx264", "yuv420p", 30, {"preset": "ultrafast", "crf": "27"}, {"movflags": "+faststart"}),
+    ".gif": Format("gif", "pal8", 20, {}, {}),
 }
 
 
-def video_format(path: Path) -> Format:
-    if path.suffix.lower() not in FORMATS:
-        raise InputError(f"cannot write the video {path}: its name must end in {' or '.join(FORMATS)}")
-    return FORMATS[path.suffix.lower()]
+class Video:
+    def __init__(self, container: Any, form: Format) -> None:
+        self.frame_rate = form.frame_rate
+        self._container = container
+        self._stream = container.add_stream(form.codec, form.frame_rate, form.codec_options)
+        self._stream.pix_fmt, self._stream.codec_context.time_base = form.pixels, _TICK
+        self._convert = _Palette().convert if form.pixels == "pal8" else _to_yuv
+        self._last_second: float | None = None
+        self._ticks = 0
+
+    def add(self, image: Image, second: float) -> None:
+        """Show a picture from this second of playback on. The first is at the start, and long pauses are shortened."""
+        frame = self._convert(image)
+        if self._last_second is None:
+            self._stream.width, self._stream.height = frame.width, frame.height
+        else:
+            self._ticks += max(round(min(second - self._last_second, _LONGEST_PAUSE) / _TICK), 1)
+        frame.pts, frame.time_base, self._last_second = self._ticks, _TICK, second
+        self._container.mux(self._stream.encode(frame))
+
+    def finish(self) -> None:
+        if self._last_second is None:
+            raise InputError("there are no pictures for the video")
+        self._container.mux(self._stream.encode())
 
 
 @contextmanager
-def video_writer(path: Path) -> Iterator[Callable[[Image, float], None]]:
-    """Yield a function that adds a picture, shown from the given second of playback. Long pauses are shortened."""
-    form = video_format(path)
+def open_video(path: Path) -> Iterator[Video]:
+    form = FORMATS.get(path.suffix.lower())
+    if form is None:
+        raise InputError(f"cannot write the video {path}: its name must end in {' or '.join(FORMATS)}")
     with replacing(path) as draft, av.open(str(draft.absolute()), "w", options=form.container_options) as container:
-        stream = container.add_stream(form.codec, form.frame_rate, form.codec_options)
-        assert isinstance(stream, av.VideoStream)
-        stream.pix_fmt, stream.codec_context.time_base = form.pixels, _TICK
-        last_second, ticks = None, 0
+        video = Video(container, form)
+        yield video
+        video.finish()
 
-        def add(image: Image, second: float) -> None:
-            nonlocal last_second, ticks
-            height, width = image.shape[:2]
-            if last_second is None:
-                stream.width, stream.height = width + width % 2, height + height % 2
-            else:
-                ticks += max(round(min(second - last_second, _LONGEST_PAUSE) / _TICK), 1)
-            even = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
-            frame = av.VideoFrame.from_ndarray(even, "bgr24")
-            frame.pts, frame.time_base, last_second = ticks, _TICK, second
-            container.mux(stream.encode(frame))
 
-        yield add
-        if last_second is None:
-            raise InputError(f"no pictures to put in {path}")
-        container.mux(stream.encode())
+def _to_yuv(image: Image) -> av.VideoFrame:
+    height, width = image.shape[:2]
+    if height % 2 or width % 2:  # H.264 needs even sides
+        image = np.pad(image, ((0, height % 2), (0, width % 2), (0, 0)), "edge")
+    return av.VideoFrame.from_ndarray(cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420), "yuv420p")
+
+
+class _Palette:
+    """The overlay's own colours. With one palette for all frames and no dither, a GIF stays small."""
+
+    def __init__(self) -> None:
+        inks = np.array([TEXT, MUTED, *STATE_COLOURS.values()])
+        shades = (inks * strength for strength in (1, 0.75, 0.5, 0.25))
+        colours = np.vstack([BACKGROUND, np.array(BACKGROUND) // 4, *EVENT_COLOURS[:, ::2], *shades]).astype(np.uint8)
+        self._argb = np.full((256, 4), 255, np.uint8)
+        self._argb[:, 1:] = 0
+        self._argb[: len(colours), 1:] = colours[:, ::-1]
+        self._argb[-1, 0] = 0  # a transparent entry lets the encoder leave out pixels that stay as they are
+        every_colour = np.arange(2**16, dtype="<u2").view(np.uint8).reshape(-1, 1, 2)
+        distances = np.abs(cv2.cvtColor(every_colour, cv2.COLOR_BGR5652BGR).astype(np.int16) - colours).sum(axis=2)
+        self._nearest = distances.argmin(axis=1).astype(np.uint8)
+
+    def convert(self, image: Image) -> av.VideoFrame:
+        indices = self._nearest[cv2.cvtColor(image, cv2.COLOR_BGR2BGR565).view("<u2")[..., 0]]
+        return av.VideoFrame.from_ndarray((indices, self._argb), "pal8")  # type: ignore[arg-type]

@@ -18,6 +18,13 @@ class Latencies:
         for sample in milliseconds:
             self.add(sample)
 
+    @classmethod
+    def merge(cls, parts: Iterable["Latencies"]) -> "Latencies":
+        whole = cls()
+        for part in parts:
+            whole._counts.update(part._counts)
+        return whole
+
     def __len__(self) -> int:
         return self._counts.total()
 
