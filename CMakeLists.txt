@@ -11,7 +11,7 @@ rosidl_generate_interfaces(${PROJECT_NAME} msg/Track.msg srv/SetTarget.srv DEPEN
 
 # The generated sftrack.msg owns the name `sftrack`.
 ament_python_install_package(sftrack_ros)
-install(DIRECTORY weights DESTINATION ${PYTHON_INSTALL_DIR}/sftrack_ros)
+install(DIRECTORY config weights DESTINATION ${PYTHON_INSTALL_DIR}/sftrack_ros)
 install(PROGRAMS scripts/tracker_node DESTINATION lib/${PROJECT_NAME})
 install(DIRECTORY launch config DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
 

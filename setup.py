@@ -11,8 +11,8 @@ setup(
     description=manifest.findtext("description"),
     license=manifest.findtext("license"),
     python_requires=">=3.10",
-    packages=[*find_packages(include=["sftrack_ros*"]), "sftrack_ros.weights"],
-    package_dir={"sftrack_ros.weights": "weights"},
+    packages=[*find_packages(include=["sftrack_ros*"]), "sftrack_ros.config", "sftrack_ros.weights"],
+    package_dir={"sftrack_ros.config": "config", "sftrack_ros.weights": "weights"},
     package_data={"": ["*"]},
     entry_points={"console_scripts": ["sftrack = sftrack_ros.cli:main"]},
     install_requires=[

@@ -3,6 +3,8 @@
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parent
+# pip and colcon put the folders inside the package; in a checkout they lie beside it.
+_ROOT = _PACKAGE if (_PACKAGE / "config").is_dir() else _PACKAGE.parent
 
-# pip and colcon put the folder inside the package; in a checkout it lies beside it.
-WEIGHTS: Path = _PACKAGE / "weights" if (_PACKAGE / "weights").is_dir() else _PACKAGE.parent / "weights"
+WEIGHTS: Path = _ROOT / "weights"
+CONFIG: Path = _ROOT / "config"

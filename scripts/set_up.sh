@@ -1,0 +1,96 @@
+#!/usr/bin/env bash
+# Makes what is missing of this checkout's virtual environment and colcon workspace. env.sh calls it.
+# Usage: set_up.sh FOLDER [test]
+set -euo pipefail
+shopt -s nullglob
+
+checkout=$(cd "$(dirname "$0")/.." && pwd -P)
+home=$1
+venv=$home/venv
+mkdir -p "$home"
+cd "$home"
+exec 9>lock
+flock 9
+
+fail() {
+  echo "sftrack: error: $*" >&2
+  exit 1
+}
+
+# step FUNCTION MESSAGE INPUTS: runs the function, unless it has succeeded with the same inputs.
+step() {
+  local stamp
+  stamp=$({ echo "$3" && cat "$checkout/scripts/set_up.sh"; } | cksum)
+  [[ -f $1.done && $(<"$1.done") == "$stamp" ]] && return
+  echo "sftrack: $2" >&2
+  rm -f "$1.done"
+  set +e
+  (set -e && "$1") >"$1.log" 2>&1
+  local status=$?
+  set -e
+  ((status == 0)) || { tail -n 20 "$1.log" >&2 && fail "set-up failed; the whole log is $home/$1.log"; }
+  echo "$stamp" >"$1.done"
+}
+
+pip_install() {
+  "$venv/bin/python" -m pip install 'setuptools<80' "$@" # colcon's limit, which torch would otherwise raise
+}
+
+make_venv() {
+  if [[ ${ROS_VERSION:-} != 2 ]]; then
+    python3 -m venv --clear "$venv"
+    return
+  fi
+  for python in python3 /usr/bin/python3; do
+    if "$python" -c 'import rclpy'; then
+      "$python" -m venv --clear --system-site-packages "$venv"
+      return
+    fi
+  done
+  fail "ROS 2 is sourced, but python3 cannot import rclpy"
+}
+
+install_build_tools() {
+  local tools=(colcon-{core==0.21.3,cmake==0.2.30,ros==0.5.0,bash==0.5.0,library-path==0.2.1,parallel-executor==0.4.0})
+  command -v cmake || tools+=('cmake<4')
+  if [[ ${ROS_VERSION:-} == 2 ]]; then
+    pip_install "${tools[@]}"
+  else
+    pip_install "${tools[@]}" --requirement "$checkout/scripts/ros-wheels.txt"
+    sed -i 's|"/opt/python/[^"]*"|""|' "$venv"/share/*/cmake/*generator_pyExport.cmake # their builder's include path
+  fi
+}
+
+install_sftrack() {
+  pip_install --editable "$checkout"
+}
+
+install_test_tools() {
+  if ! command -v nvidia-smi && ! "$venv/bin/python" -c 'import torch'; then
+    # Without a GPU, the CUDA build is several GB of waste. It is the last resort, below.
+    pip_install torch==2.13.0+cpu ||
+      pip_install --retries 1 --extra-index-url https://download.pytorch.org/whl/cpu torch==2.13.0+cpu || true
+  fi
+  pip_install --editable "${checkout}[train,dev]"
+}
+
+build_workspace() {
+  command -v g++ && command -v make || fail "building ROS messages needs g++ and make (apt install build-essential)"
+  export PATH=$venv/bin:$PATH VIRTUAL_ENV=$venv
+  [[ ${ROS_VERSION:-} == 2 ]] || export AMENT_PREFIX_PATH=$venv CMAKE_PREFIX_PATH=$venv
+  local packages=("$checkout")
+  for stand_in in "$checkout"/scripts/stand_ins/*/; do
+    python -c "import $(basename "$stand_in").msg" 2>/dev/null || packages+=("$stand_in")
+  done
+  rm -rf build install
+  colcon --log-base /dev/null build --merge-install --symlink-install --paths "${packages[@]}" \
+    --cmake-args -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=Release
+}
+
+[[ -f make_venv.done && -x $venv/bin/python ]] || rm -f ./*.done
+[[ -f make_venv.done ]] || step make_venv "setting up in $home" ""
+step install_build_tools "installing the ROS 2 tools" "$(cat "$checkout/scripts/ros-wheels.txt")"
+step install_sftrack "installing the libraries" "$(cat "$checkout/setup.py")"
+[[ ${2:-} != test ]] || step install_test_tools "installing torch and the test tools" "$(cat "$checkout/setup.py")"
+step build_workspace "building the workspace" \
+  "$(cd "$checkout" && cat CMakeLists.txt package.xml msg/* srv/* scripts/stand_ins/*/msg/* && echo launch/*.py config/*)"
