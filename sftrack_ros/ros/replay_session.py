@@ -159,7 +159,8 @@ def _tracker_process(namespace: str, parameters: Mapping[str, Any]) -> Iterator[
 
         def check() -> None:
             if process.poll() is not None:
-                raise InputError(f"the node ended: {(said() or [f'status {process.returncode}'])[-1]}")
+                last_words = (said() or [f"status {process.returncode}"])[-1]
+                raise InputError(f"the node ended: {last_words.removeprefix('sftrack: ')}")
 
         try:
             yield check
