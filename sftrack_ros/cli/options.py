@@ -38,6 +38,9 @@ TopicOption = Annotated[str | None, Option("--topic", help="The events topic of 
 SizeOption = Annotated[
     str | None, Option("--size", help="The sensor's size, where the file does not say.", metavar="WxH")
 ]
+LiveOption = Annotated[
+    bool, Option("--live", help="Play the recording through the node in real time, delay included. Needs ROS 2.")
+]
 JsonOption = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
 ReportOption = Annotated[Path | None, Option("--report", help="Write a self-contained HTML page.", metavar="OUT.html")]
 

@@ -86,11 +86,15 @@ def follow(
 def evaluate(tracker: "Tracker", chunks: Iterable[Events], labels: Floats) -> Evaluation:
     """Track from the first label and score. `chunks` is a recording, or `[events]`."""
     start, box = first_label(labels)
+    return evaluate_steps(follow(tracker, chunks, box, start, PACKET_US), labels)
+
+
+def evaluate_steps(steps: Iterable[Step], labels: Floats) -> Evaluation:
     latencies = Latencies()
 
     def tracks() -> Iterator[Track]:
         end_us = 0
-        for step in follow(tracker, chunks, box, start, PACKET_US):
+        for step in steps:
             end_us = max(end_us, step.packet.end_us)
             if step.update_ms is not None:
                 latencies.add(step.update_ms, len(step.tracks))

@@ -25,8 +25,8 @@ class Result:
     evaluation: Evaluation | None = None  # what happened when, if the boxes have times
 
     @classmethod
-    def timed(cls, clip: str, evaluation: Evaluation, rule: str = timed.RULE) -> "Result":
-        return cls(clip, rule, evaluation.score, evaluation.never_moving, evaluation)
+    def timed(cls, clip: str, evaluation: Evaluation) -> "Result":
+        return cls(clip, timed.RULE, evaluation.score, evaluation.never_moving, evaluation)
 
     @classmethod
     def by_frame(cls, clip: str, boxes: Floats, truth: Floats, absent: NDArray[np.bool_]) -> "Result":

@@ -16,6 +16,7 @@ from sftrack_ros.evaluation.metrics import Floats, Score, compare
 from sftrack_ros.tracking.track import Box, State, Track
 
 RULE = "timed labels: each against the last box at or before it"
+LIVE_RULE = "live replay: each timed label against the box that a subscriber had by then, delay included"
 _NO_TRACK = Track(-(2**63), 0, (0.0, 0.0, 0.0, 0.0), (0.0, 0.0), 0.0, State.IDLE)
 _SPAN_SLACK = 0.1  # a resting target makes no events, so labels may outlast a recording by this share of it
 

@@ -1,0 +1,89 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from sftrack_ros.cli import options
+from sftrack_ros.cli.presenting import presenting
+from sftrack_ros.cli.running import Runner
+from sftrack_ros.errors import InputError
+from sftrack_ros.settings import SETTINGS
+
+if TYPE_CHECKING:
+    from sftrack_ros.evaluation.datasets import Clip
+    from sftrack_ros.evaluation.results import Result
+
+PathArgument = Annotated[
+    Path, Argument(help="A recording, or a folder of recordings with their labels.", metavar="RECORDING|DATASET")
+]
+LabelsOption = Annotated[
+    Path | None, Option(help="Rows of t,x,y,w,h. The default is NAME.csv beside the recording.", metavar="LABELS.csv")
+]
+ModesOption = Annotated[
+    list[str] | None,
+    Option(
+        "--mode",
+        help=f"{SETTINGS['mode'].description} Give several, as in fast,slow, to compare them.",
+        metavar="|".join(SETTINGS["mode"].choices),
+        show_default=SETTINGS["mode"].default,
+    ),
+]
+
+
+def eval(
+    path: PathArgument,
+    labels: LabelsOption = None,
+    modes: ModesOption = None,
+    as_json: options.JsonOption = False,
+    report: options.ReportOption = None,
+    live: options.LiveOption = False,
+    topic: options.TopicOption = None,
+    size: options.SizeOption = None,
+    model: options.ModelOption = SETTINGS["model"].default,
+    device: options.DeviceOption = SETTINGS["device"].default,
+) -> None:
+    """Track from the first label, and score the boxes against the others."""
+    names = dict.fromkeys(name.strip() for name in ",".join(modes or [SETTINGS["mode"].default]).split(","))
+    runners = [Runner.checked(name, model, device, live) for name in names]
+    sensor_size = options.parse_size(size)
+
+    from sftrack_ros.evaluation.datasets import find_clips
+    from sftrack_ros.evaluation.results import Summary
+    from sftrack_ros.evaluation.timed import first_label
+
+    clips = [replace(clip, topic=topic, size=sensor_size) for clip in find_clips(path, labels)]
+    with presenting(path, as_json, report) as present:
+        for clip in clips:  # a fault in the last clip should not wait for the others' tracking
+            with _naming(clip):
+                first_label(clip.labels())
+        by_clip = [_evaluate(clip, runners) for clip in clips]
+        summaries = [Summary(runner.mode, [row[i] for row in by_clip]) for i, runner in enumerate(runners)]
+        present(summaries, {clip.name: clip for clip in clips})
+
+
+def _evaluate(clip: "Clip", runners: list[Runner]) -> list["Result"]:
+    from sftrack_ros.evaluation.offline import PACKET_US, evaluate_steps
+    from sftrack_ros.evaluation.timed import LIVE_RULE, first_label
+
+    results = []
+    with _naming(clip):
+        recording, labels = clip.open(), clip.labels()
+        start, box = first_label(labels)
+        for runner in runners:
+            with runner.following(recording, box, start, PACKET_US) as steps:
+                result = clip.judge(evaluate_steps(steps, labels))
+            results.append(replace(result, rule=LIVE_RULE) if runner.live else result)
+    return results
+
+
+@contextmanager
+def _naming(clip: "Clip") -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        if str(clip.recording_path) in str(error) or str(clip.labels_path) in str(error):
+            raise
+        raise InputError(f"{clip.name}: {error}") from error

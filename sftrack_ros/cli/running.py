@@ -1,0 +1,45 @@
+"""How `track` and `eval` run the tracker: in this process, or as the live node."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple
+
+from sftrack_ros.cli.terminal import progress_bar, reading
+from sftrack_ros.settings import check_setting
+from sftrack_ros.tracking.track import Box, Mode
+
+if TYPE_CHECKING:
+    from sftrack_ros.evaluation.offline import Step
+    from sftrack_ros.events.recording import Recording
+
+
+class Runner(NamedTuple):
+    mode: Mode
+    model: str
+    device: str
+    live: bool
+
+    @classmethod
+    def checked(cls, mode: str, model: str, device: str, live: bool) -> "Runner":
+        return cls(check_setting("mode", mode), model, check_setting("device", device), live)
+
+    @contextmanager
+    def following(
+        self, recording: "Recording", box: Box | None, start: float, period_us: int | None
+    ) -> Iterator[Iterator["Step"]]:
+        """Yield the steps of `evaluation.offline.follow`, with a progress bar."""
+        description = f"{'Playing' if self.live else 'Tracking'} {recording.path.name} ({self.mode})"
+        if self.live:
+            from sftrack_ros.ros.replay import follow_live
+
+            parameters = {"mode": self.mode, "model": self.model, "device": self.device}
+            with progress_bar(description) as advance:
+                yield follow_live(recording, box, start, period_us, parameters=parameters, advance=advance)
+        else:
+            from sftrack_ros.evaluation.offline import follow
+            from sftrack_ros.tracking.tracker import Tracker
+
+            with reading(recording, description) as chunks:
+                size = recording.width, recording.height
+                tracker = Tracker(*size, self.mode, model=self.model or None, device=self.device)
+                yield follow(tracker, chunks, box, start, period_us)
