@@ -18,7 +18,7 @@ setup(
     install_requires=[
         "aedat>=2.1",
         "av>=14",
-        "h5py>=3.10",
+        "h5py>=3.11",
         "jinja2>=3.0",
         "numba>=0.60",
         "numpy>=1.26",
@@ -34,6 +34,7 @@ setup(
             "onnx>=1.17",
             "onnxscript>=0.5",
             "safetensors>=0.4",
+            "scikit-image>=0.24",
             "tensorboard>=2.16",
             "torch>=2.9",
             "torch-geometric>=2.6",
