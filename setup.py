@@ -20,6 +20,7 @@ setup(
         "av>=14",
         "h5py>=3.11",
         "jinja2>=3.0",
+        "lz4>=4.0",
         "numba>=0.60",
         "numpy>=1.26",
         "onnxruntime>=1.18",
@@ -27,6 +28,7 @@ setup(
         "rich>=13",
         "rosbags>=0.11",
         "typer>=0.15",
+        "zstandard>=0.21",
     ],
     extras_require={
         "train": [

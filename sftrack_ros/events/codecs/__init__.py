@@ -9,12 +9,15 @@ if TYPE_CHECKING:
     from sftrack_ros.events.codecs.decoder import Decoder
 
 # The encodings that an EventPacket may name, then our own names for the body of an EventArray.
-PACKET_ENCODINGS = ("evt3", "libcaer", "libcaer_cmp", "mono", "trigger")
+PACKET_ENCODINGS = ("evt3", "evt2", "evt21", "libcaer", "libcaer_cmp", "mono", "trigger")
 CDR_ARRAY = "cdr_array"
 ROS1_ARRAY = "ros1_array"
 
 _DECODERS = {
     "evt3": ("evt3", "Evt3Decoder"),
+    "evt2": ("evt2", "Evt2Decoder"),
+    "evt21": ("evt2", "Evt21Decoder"),
+    "evt21_legacy": ("evt2", "LegacyEvt21Decoder"),
     "libcaer": ("libcaer", "LibcaerDecoder"),
     "libcaer_cmp": ("libcaer_cmp", "LibcaerCmpDecoder"),
     "mono": ("mono", "MonoDecoder"),
@@ -24,9 +27,13 @@ _DECODERS = {
 }
 
 
-def make_decoder(encoding: str, width: int, height: int) -> "Decoder":
+def check_encoding(encoding: str) -> None:
     if encoding not in _DECODERS:
         raise InputError(f"unknown encoding {encoding[:40]!r}; sftrack reads {', '.join(PACKET_ENCODINGS)}")
+
+
+def make_decoder(encoding: str, width: int, height: int) -> "Decoder":
+    check_encoding(encoding)
     module, name = _DECODERS[encoding]
     decoder: Decoder = getattr(import_module(f"{__name__}.{module}"), name)(width, height)
     return decoder

@@ -1,0 +1,131 @@
+"""Prophesee's EVT2, and EVT2.1, whose words add a mask of 32 pixels to an EVT2 word."""
+
+from typing import ClassVar
+
+import numpy as np
+from numba import types
+
+from sftrack_ros.compiled import kernel
+from sftrack_ros.events.codecs.bits import count_ones, lowest_one
+from sftrack_ros.events.codecs.decoder import P_SHIFT, SLOTS, Y_SHIFT, Decoder, Slots, Words, words_of
+
+WORDS = words_of(types.uint32)
+ON, TIME_HIGH = 0x1, 0x8  # OFF is 0
+UNKNOWN_TYPES = 0xFFFF & ~sum(1 << kind for kind in (0x0, ON, TIME_HIGH, 0xA, 0xE, 0xF))
+HIGHS_PER_WRAP = 1 << 28
+
+
+@kernel(inline="always")
+def _follow_high(high: int, word: int) -> int:
+    step = (word & (HIGHS_PER_WRAP - 1)) - (high & (HIGHS_PER_WRAP - 1))
+    return high + step + HIGHS_PER_WRAP * (step < -HIGHS_PER_WRAP // 2)
+
+
+@kernel(inline="always")
+def _address(word: int) -> tuple[int, int]:
+    return (word >> 11) & 0x7FF, word & 0x7FF
+
+
+@kernel(inline="always")
+def _time(high: int, word: int) -> int:
+    return high << 6 | (word >> 22) & 0x3F
+
+
+@kernel(types.UniTuple(types.int64, 2)(WORDS))
+def _count_single(words: Words) -> tuple[int, int]:
+    events = unknown = 0
+    for index in range(len(words)):
+        kind = np.int64(words[index]) >> 28
+        events += kind <= ON
+        unknown += (UNKNOWN_TYPES >> kind) & 1
+    return events, unknown
+
+
+@kernel(types.int64(WORDS, types.int64))
+def _count_masked(halves: Words, head: int) -> int:
+    events = 0
+    for index in range(0, len(halves) - 1, 2):
+        events += count_ones(np.int64(halves[index + 1 - head])) * (halves[index + head] >> 28 <= ON)
+    return events
+
+
+@kernel(types.int64(WORDS, SLOTS, types.int64, types.int64, SLOTS))
+def _fill_single(words: Words, clock: Slots, width: int, height: int, slots: Slots) -> int:
+    at, high = np.uint64(0), clock[0]
+    for index in range(len(words)):
+        word = np.int64(words[index])
+        kind = word >> 28
+        x, y = _address(word)
+        slots[at] = _time(high, word)
+        slots[at + np.uint64(1)] = x | y << Y_SHIFT | kind << P_SHIFT
+        at += np.uint64(2 * ((kind <= ON) & (x < width) & (y < height)))
+        if kind == TIME_HIGH:
+            high = _follow_high(high, word)
+    clock[0] = high
+    return np.int64(at) // 2
+
+
+@kernel(types.int64(WORDS, types.int64, SLOTS, types.int64, types.int64, SLOTS))
+def _fill_masked(halves: Words, head: int, clock: Slots, width: int, height: int, slots: Slots) -> int:
+    at, high = 0, clock[0]
+    for index in range(0, len(halves) - 1, 2):
+        word = np.int64(halves[index + head])
+        kind = word >> 28
+        x, y = _address(word)
+        if kind == TIME_HIGH:
+            high = _follow_high(high, word)
+        elif kind <= ON and y < height:
+            mask = np.int64(halves[index + 1 - head]) & ((1 << max(0, min(32, width - x))) - 1)
+            while mask:
+                slots[at] = _time(high, word)
+                slots[at + 1] = (x + lowest_one(mask)) | y << Y_SHIFT | kind << P_SHIFT
+                at += 2
+                mask &= mask - 1
+    clock[0] = high
+    return at // 2
+
+
+class Evt2Decoder(Decoder):
+    word = np.dtype("<u4")
+
+    def __init__(self, width: int, height: int) -> None:
+        super().__init__(width, height)
+        self._clock = np.zeros(1, np.int64)
+        self.resync()
+
+    def resync(self, expected_us: int | None = None) -> None:
+        self._awaits_time = True
+
+    def _heads(self, words: Words) -> Words:
+        return words
+
+    def _skip_to_start(self, words: Words) -> Words:
+        if not self._awaits_time:
+            return words
+        times = np.flatnonzero(self._heads(words) >> 28 == TIME_HIGH)
+        self._awaits_time = not len(times)
+        return words[times[0] if len(times) else len(words) :]
+
+    def _count(self, words: Words) -> tuple[int, int]:
+        return _count_single(words)
+
+    def _fill(self, words: Words, time_base: int, slots: Slots) -> int:
+        return _fill_single(words, self._clock, self.width, self.height, slots)
+
+
+class Evt21Decoder(Evt2Decoder):
+    word = np.dtype("<u8")
+    head: ClassVar[int] = 1  # which half of a word is the EVT2 word
+
+    def _heads(self, words: Words) -> Words:
+        return words.view("<u4")[self.head :: 2]
+
+    def _count(self, words: Words) -> tuple[int, int]:
+        return _count_masked(words.view("<u4"), self.head), _count_single(self._heads(words).copy())[1]
+
+    def _fill(self, words: Words, time_base: int, slots: Slots) -> int:
+        return _fill_masked(words.view("<u4"), self.head, self._clock, self.width, self.height, slots)
+
+
+class LegacyEvt21Decoder(Evt21Decoder):
+    head = 0

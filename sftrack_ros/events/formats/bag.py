@@ -1,0 +1,100 @@
+"""The events of one topic of a ROS bag."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from sftrack_ros.errors import InputError
+from sftrack_ros.events.array import Events
+from sftrack_ros.events.bags import Bag
+from sftrack_ros.events.codecs import check_encoding
+from sftrack_ros.events.formats.base import Recording
+from sftrack_ros.events.limits import Size
+from sftrack_ros.events.messages import ARRAY_TYPES, PACKET_TYPES, Message, parse_array, parse_packet
+from sftrack_ros.events.stream import MessageStream
+
+PARSERS = {
+    **dict.fromkeys(PACKET_TYPES, parse_packet),
+    **dict.fromkeys((*ARRAY_TYPES, "dv_ros_msgs/msg/EventArray"), parse_array),
+}
+SAMPLE_MESSAGES = 5
+
+
+class BagRecording(Recording):
+    def _open(self, topic: str | None) -> Size | None:
+        self._bag = bag = Bag(self.path, self._notice)
+        self.format = bag.format
+        names = [name for name, each in bag.topics.items() if each.type in PARSERS]
+        if not names:
+            found = ", ".join(f"{name} ({each.type})" for name, each in bag.topics.items()) or "no readable topics"
+            raise InputError(f"{self.path} has no event topic; it has {found}")
+        if topic is None and len(names) > 1:  # a trigger topic, or one that stayed silent, is no rival
+            names = [name for name in names if self._sample(name, [])] or names
+        faults: list[str] = []
+        sample = self._sample(self._choose(topic, names), faults)
+        if not sample:
+            raise InputError(f"{self.path}, topic {self.topic}: {faults[0] if faults else 'it has no pixel events'}")
+        width, height = Counter((message.width, message.height) for message in sample).most_common(1)[0][0]
+        return (width, height) if width and height else None
+
+    def _sample(self, topic: str, faults: list[str]) -> list[Message]:
+        """Return the topic's first few messages that could hold pixel events."""
+        sample = []
+        triggers = 0
+        for message in self._messages(topic, faults):
+            try:
+                check_encoding(message.encoding)
+            except InputError as error:
+                faults[:] = faults or [str(error)]
+                continue
+            if message.encoding == "trigger":
+                triggers += 1
+            else:
+                sample.append(message)
+            if SAMPLE_MESSAGES in (len(sample), triggers):
+                break
+        return sample
+
+    def _messages(self, topic: str, faults: list[str]) -> Iterator[Message]:
+        kind = self._bag.topics[topic]
+        for raw in self._bag.messages({topic}):
+            try:
+                yield PARSERS[kind.type](raw.data, kind.ros1)
+            except InputError as error:
+                faults[:] = faults or [str(error)]
+
+    def _read(self) -> Iterator[Events]:
+        kind = self._bag.topics[str(self.topic)]
+        stream = MessageStream((self.width, self.height))
+        unreadable, first_fault, restarts = 0, "", 0
+        shift_us = newest_us = 0
+        rebase = False
+        for raw in self._bag.messages({kind.name}):
+            self.progress = self._bag.progress
+            try:
+                batch = stream.push(PARSERS[kind.type](raw.data, kind.ros1))
+            except InputError as error:
+                unreadable, first_fault = unreadable + 1, first_fault or str(error)
+                continue
+            if batch is None:
+                continue
+            restarts, rebase = restarts + batch.restarted, rebase or batch.restarted
+            if len(events := batch.events):
+                if rebase:  # a recording has one time line, so a clock that began again carries on from the old one
+                    shift_us, rebase = max(shift_us, newest_us + 1 - events["t"].item(0)), False
+                if shift_us:
+                    events["t"] += shift_us
+                newest_us = events["t"].item(-1)
+                yield events
+        if batch := stream.flush():
+            batch.events["t"] += shift_us
+            yield batch.events
+        self._off_sensor_events = stream.off_sensor_events
+        for count, text in (
+            (unreadable, f"unreadable messages left out (the first: {first_fault})"),
+            (stream.lost_packets, "packets lost before they were recorded"),
+            (stream.dropped_packets, "repeated, late or corrupt packets left out"),
+            (stream.unknown_words, "words of no known type skipped"),
+            (restarts, "restarts of the stream, after which time is made to run on"),
+        ):
+            if count:
+                self._notice(f"{text}: {count:,}")
