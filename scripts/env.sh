@@ -2,7 +2,7 @@
 # this shell. It uses the sourced ROS 2 if there is one. Each checkout has an environment of its own, outside it.
 
 _sftrack_activate() {
-  local checkout=$1 cache=${XDG_CACHE_HOME:-$HOME/.cache}/sftrack ros=wheels home name kept
+  local checkout=$1 cache=${XDG_CACHE_HOME:-$HOME/.cache}/sftrack ros=wheels flags=$- home name kept
   [ "${ROS_VERSION:-}" != 2 ] || ros=$ROS_DISTRO
   home=$cache/$ros-$(printf %s "$checkout" | sha256sum | cut -c 1-12)
 
@@ -16,7 +16,10 @@ _sftrack_activate() {
   "$checkout/scripts/set_up.sh" "$home" "${SFTRACK_SET_UP:-}" || return
   . "$home/venv/bin/activate"
   [ "$ros" != wheels ] || export AMENT_PREFIX_PATH="$home/venv" CMAKE_PREFIX_PATH="$home/venv"
+  set +u # colcon's script reads unset variables
   . "$home/install/local_setup.sh"
+  case $flags in *u*) set -u ;; esac
+  LD_LIBRARY_PATH=${LD_LIBRARY_PATH%:} # an empty entry would mean the current folder
   export SFTRACK_CHECKOUT="$checkout" PYTHONPATH="$checkout:$PYTHONPATH" # edits need no rebuild
 }
 

@@ -3,7 +3,7 @@
 set -eo pipefail
 cd "$(dirname "$0")/.."
 
-SFTRACK_SET_UP=test source scripts/env.sh
+SFTRACK_SET_UP="test" source scripts/env.sh
 ruff check
 ruff format --check
 mypy
