@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from sftrack_ros.cli import options
 from sftrack_ros.cli.presenting import presenting
@@ -18,6 +18,7 @@ def score(
     labels: LabelsArgument,
     as_json: options.JsonOption = False,
     report: options.ReportOption = None,
+    topic: Annotated[str | None, Option(help="The Track topic of a bag that has several.")] = None,
 ) -> None:
     """Score any tracker's boxes: timed ones, or one a frame by the public benchmarks' rule."""
     options.check_outputs([report], [results, labels])
@@ -26,5 +27,5 @@ def score(
 
     with presenting(labels, as_json, report) as present:
         with progress_bar("Scoring") as advance:
-            summaries = score_paths(results, labels, advance)
+            summaries = score_paths(results, labels, topic, advance)
         present(summaries, {})

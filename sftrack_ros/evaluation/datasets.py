@@ -1,5 +1,6 @@
 """Labelled recordings: one, or a folder of them in a known layout."""
 
+import glob
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -35,24 +36,23 @@ class Clip:
         return Result.timed(self.name, evaluation)
 
 
+def recording_beside(labels: Path) -> Path | None:
+    """The recording NAME.*, or the bag's folder NAME, that stands beside the labels NAME.csv."""
+    namesakes = sorted(labels.parent.glob(f"{glob.escape(labels.stem)}*"))
+    found = [path for path in namesakes if _name(path) == labels.stem and path != labels and is_recording(path)]
+    found = [path for path in found if path.suffix.lower() != ".txt"] or found  # notes, if there is anything else
+    if len(found) > 1:
+        raise InputError(f"{labels} could label {found[0].name} or {found[1].name}: keep one of them")
+    return found[0] if found else None
+
+
 def labelled_recordings(folder: Path) -> list[Clip]:
-    """Each NAME.csv that stands beside a recording NAME.*, or beside a bag's folder NAME."""
     paths = sorted(folder.glob("[!.]*"))
-    tables = [path for path in paths if path.suffix.lower() == ".csv"]
-    recordings: dict[str, list[Path]] = {}
-    for path in paths:
-        if path not in tables and is_recording(path):
-            recordings.setdefault(_name(path), []).append(path)
-    clips = []
-    for labels in tables:
-        candidates = recordings.pop(labels.stem, [])
-        if len(candidates) > 1:
-            raise InputError(f"{labels} could label {candidates[0].name} or {candidates[1].name}: keep one of them")
-        clips += [Clip(labels.stem, recording, labels) for recording in candidates]
-    unpaired = [path.name for path in tables if all(path != clip.labels_path for clip in clips)]
-    unpaired += [path.name for candidates in recordings.values() for path in candidates]
-    if clips and unpaired:
-        log.warning("left out, as they are not a recording with its NAME.csv: %s", ", ".join(sorted(unpaired)))
+    tables = (path for path in paths if path.suffix.lower() == ".csv")
+    clips = [Clip(labels.stem, recording, labels) for labels in tables if (recording := recording_beside(labels))]
+    names = {clip.name for clip in clips}
+    if clips and (unpaired := [path.name for path in paths if _name(path) not in names and is_recording(path)]):
+        log.warning("left out, as each clip needs a recording and its NAME.csv: %s", ", ".join(unpaired))
     return clips
 
 

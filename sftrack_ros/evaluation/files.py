@@ -1,6 +1,7 @@
 """Timed boxes on disk: labels, and the boxes that a tracker gave. Times are seconds since the first event."""
 
 import math
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,13 +10,15 @@ import numpy as np
 
 from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation.metrics import Floats
+from sftrack_ros.events.formats.columns import ALIASES, UNITS, words_in
 from sftrack_ros.outputs import replacing
 from sftrack_ros.tables import Table
 from sftrack_ros.tracking.track import State, Track
 
 LABEL_COLUMNS = ("t", "x", "y", "w", "h")
 TRACK_COLUMNS = ("t", "id", "x", "y", "w", "h", "vx", "vy", "score", "state")
-_SYNONYMS = {"time": "t", "timestamp": "t", "width": "w", "height": "h", "left": "x", "top": "y"}
+_SYNONYMS = dict.fromkeys(ALIASES["t"], "t") | {"width": "w", "height": "h", "left": "x", "top": "y"}
+_UNIT_WORDS = {"px", "pixel", "pixels"}.union(*UNITS.values())
 _STATES = {spelling: state for state in State for spelling in (str(state), str(state.value))}
 
 
@@ -66,16 +69,29 @@ def _format(track: Track) -> str:
 
 def _timed_rows(path: str | Path) -> Iterator[tuple[int, list[float], str]]:
     """Each row's line number, its t, x, y, w, h (NaN where a cell is empty), and its state if it has one."""
-    table = Table(Path(path))
-    names = [_SYNONYMS.get(name, name) for name in table.names or LABEL_COLUMNS]
+    table = Table(path)
+    header = table.names or list(LABEL_COLUMNS)
+    names = [_column_name(title) for title in header]
+    if not table.names and table.width != len(names):
+        raise InputError(f"{path} should have rows of t,x,y,w,h, or a header that names those columns")
     if unclear := [name for name in LABEL_COLUMNS if names.count(name) != 1]:
         raise InputError(f"{path} needs one column each for t, x, y, w, h; {unclear[0]} is missing or repeated")
     columns = [names.index(name) for name in LABEL_COLUMNS]
-    state_column = names.index("state") if "state" in names else math.inf
+    time_words = set(words_in(header[columns[0]]))
+    seconds_per_unit = next((us / 1e6 for us, units in UNITS.items() if units & time_words), 1)
     for line, cells in table.rows():
-        if len(cells) <= max(columns) or (not table.names and len(cells) != len(names)):
-            raise InputError(f"{path}, line {line}: {len(cells)} values where {','.join(names)} are expected")
-        numbers = [table.number(cells[column], line) if cells[column] else math.nan for column in columns]
-        if not abs(numbers[0]) < 1e15:
-            raise InputError(f"{path}, line {line}: {cells[columns[0]]!r} is not a time in seconds")
-        yield line, numbers, cells[int(state_column)] if state_column < len(cells) else ""
+        if len(cells) > len(names):
+            raise table.error(line, f"expected {len(names)} cells, found {len(cells)}")
+        cells += [""] * (len(names) - len(cells))
+        t, *box = (table.number(cells[column], line) if cells[column] else math.nan for column in columns)
+        if not abs(t) < 1e19:
+            raise table.error(line, "t is missing, or not a time")
+        if 0 < sum(not cells[column] for column in columns[1:]) < 4:
+            raise table.error(line, "a part of the box is missing")
+        yield line, [t * seconds_per_unit, *box], cells[names.index("state")] if "state" in names else ""
+
+
+def _column_name(title: str) -> str:
+    """`Time (ms)` is t, and `width_px` is w."""
+    name = " ".join(word for word in words_in(title) if word not in _UNIT_WORDS)
+    return _SYNONYMS.get(name, name) if not re.search(r"\d", title) else title

@@ -18,7 +18,9 @@ log = logging.getLogger(__name__)
 _BAG_SUFFIXES = (".mcap", ".db3")
 
 
-def score_paths(results: Path, labels: Path, advance: Callable[[float], None] = lambda share: None) -> list[Summary]:
+def score_paths(
+    results: Path, labels: Path, topic: str | None = None, advance: Callable[[float], None] = lambda share: None
+) -> list[Summary]:
     """One summary for each tracker: `results` is a file, a bag, a tracker's folder or a folder of such folders."""
     for path in results, labels:
         path.stat()
@@ -39,7 +41,7 @@ def score_paths(results: Path, labels: Path, advance: Callable[[float], None] = 
         pairs = [(name, _pick(files, name, folder, "result"), truth) for name, truth in label_files.items()]
         scored = []
         for name, result, truth in pairs:
-            scored.append(score_file(name, result, truth))
+            scored.append(score_file(name, result, truth, topic))
             advance((len(summaries) + len(scored) / len(pairs)) / len(folders))
         if len({result.rule for result in scored}) > 1:
             raise InputError(f"{labels} mixes timed and frame-numbered labels, which have no common mean")
@@ -47,7 +49,7 @@ def score_paths(results: Path, labels: Path, advance: Callable[[float], None] = 
     return summaries
 
 
-def score_file(name: str, results: Path, labels: Path) -> Result:
+def score_file(name: str, results: Path, labels: Path, topic: str | None = None) -> Result:
     from_bag = _is_bag(results)
     timed = _is_timed(labels)
     if timed != (from_bag or _is_timed(results)):
@@ -59,11 +61,13 @@ def score_file(name: str, results: Path, labels: Path) -> Result:
             raise InputError(f"{results} has {len(boxes)} boxes for the {len(truth)} frames of {labels}")
         return Result.by_frame(name, boxes, truth, toolkit.read_absence(labels, len(truth)))
 
-    if from_bag:
-        from sftrack_ros.evaluation.recorded import read_recorded_tracks
-
     rows = read_labels(labels)
-    tracks = read_recorded_tracks(results) if from_bag else read_tracks(results)
+    if from_bag:
+        from sftrack_ros.evaluation.recorded import read_recorded_tracks  # loads the compiled decoders
+
+        tracks = read_recorded_tracks(results, labels, topic)
+    else:
+        tracks = read_tracks(results)
     return Result.timed(name, Evaluation.of(rows, _meeting(rows, tracks, results)))
 
 
@@ -85,8 +89,7 @@ def _meeting(labels: Floats, tracks: Iterator[Track], path: Path) -> Iterator[Tr
 
 
 def _is_timed(path: Path) -> bool:
-    table = Table(path)
-    return len(table.names or next(table.rows(), (0, []))[1]) != 4
+    return Table(path).width != 4
 
 
 def _is_bag(path: Path) -> bool:

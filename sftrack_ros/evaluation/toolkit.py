@@ -1,6 +1,6 @@
 """The rule of the EventVOT, FE108 and COESOT toolkits for files with one box a frame, quirks included."""
 
-import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -13,17 +13,12 @@ from sftrack_ros.tables import Table
 RULE = "benchmark toolkit: one box a frame; PR at 20 px, NPR at 0.2"
 
 
-def read_frames(path: Path, columns: int = 4) -> Floats:
+def read_frames(path: Path) -> Floats:
     """One row of x, y, w, h for each frame."""
     table = Table(path)
-    rows = []
-    for line, cells in table.rows():
-        if len(cells) != columns:
-            raise InputError(f"{path}, line {line}: {len(cells)} values, where each frame has {columns}")
-        rows.append([table.number(cell, line) if cell else math.nan for cell in cells])
-    if not rows:
-        raise InputError(f"{path} has no frames")
-    return np.array(rows)
+    if table.width != 4:
+        raise InputError(f"{path} should have a row of x, y, w, h for each frame")
+    return np.concatenate([np.empty((0, 4)), *table.blocks()])
 
 
 def read_absence(truth_path: Path, frames: int) -> NDArray[np.bool_]:
@@ -34,10 +29,10 @@ def read_absence(truth_path: Path, frames: int) -> NDArray[np.bool_]:
     path, mark = (truth_path.with_name("absent.txt"), 0) if in_sequence_folder else (toolkit_file, 1)
     if not path.is_file():
         return np.zeros(frames, bool)
-    flags = read_frames(path, columns=1)[:, 0]
-    if len(flags) < frames:
-        raise InputError(f"{path} has {len(flags)} flags for the {frames} frames of {truth_path}")
-    return flags[:frames] == mark
+    flags = re.split(r"[\s,]+", path.read_text(encoding="utf-8-sig", errors="replace").strip())[:frames]
+    if len(flags) < frames or set(flags) - {"0", "1"}:
+        raise InputError(f"{path} should have a 0 or a 1 for each of the {frames} frames of {truth_path}")
+    return np.array(flags, int) == mark
 
 
 def score_frames(boxes: Floats, truth: Floats, absent: NDArray[np.bool_]) -> Score:
