@@ -7,11 +7,12 @@ from sftrack_ros.errors import InputError
 from sftrack_ros.events.formats.base import Recording
 from sftrack_ros.events.limits import Size
 
-__all__ = ["Recording", "open_recording"]
+__all__ = ["Recording", "is_recording", "open_recording"]
 
+_BAG_SUFFIXES = (".mcap", ".db3", ".bag")
 # Each format's reader, the bytes that its files start with, and the suffixes that decide when no such bytes do.
 _FORMATS = (
-    ("bag.BagRecording", (b"\x89MCAP", b"SQLite format 3", b"#ROSBAG", b"\x28\xb5\x2f\xfd"), (".mcap", ".db3", ".bag")),
+    ("bag.BagRecording", (b"\x89MCAP", b"SQLite format 3", b"#ROSBAG", b"\x28\xb5\x2f\xfd"), _BAG_SUFFIXES),
     ("aedat4.Aedat4Recording", (b"#!AER-DAT4",), (".aedat4",)),
     ("aedat3.Aedat3Recording", (b"#!AER-DAT3",), ()),
     ("aedat2.Aedat2Recording", (b"#!AER-DAT2", b"#!AER-DAT1"), (".aedat", ".aedat2")),
@@ -33,6 +34,13 @@ def open_recording(path: str | Path, topic: str | None = None, size: Size | None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
     return recording
+
+
+def is_recording(path: Path) -> bool:
+    """Tell by its name whether a path is a recording. Text files count, although they may hold anything."""
+    if path.is_dir():
+        return any(set(part.suffixes) & set(_BAG_SUFFIXES) for part in path.iterdir())
+    return any(path.suffix.lower() in suffixes for _, _, suffixes in _FORMATS)
 
 
 def _reader_of(path: Path) -> str:
