@@ -21,7 +21,7 @@ def replacing(path: str | Path) -> Iterator[Path]:
     draft = target.with_name(f".{target.stem}.{os.getpid()}{path.suffix}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft.touch()
+        draft.touch(target.stat().st_mode & 0o777 | 0o200 if target.exists() else 0o666)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
     try:

@@ -14,6 +14,7 @@ from sftrack_ros.tracking.track import State, Track
 
 MAX_EVENTS_SHOWN = 60_000
 MAX_EVENT_AGE_US = 50_000
+MAX_SPARSE_AGE_US = 500_000  # a quiet scene needs longer to show its shapes
 TRAIL_POINTS = 40
 
 # Colours by polarity and age, newest first.
@@ -108,7 +109,9 @@ def _keep_newest(ring: Events, added: int, events: Events) -> int:
 @kernel
 def _paint(image: Image, ring: Events, added: int, now_us: int, colours: Image) -> None:
     first = max(0, added - len(ring))
-    span_us = min(max(now_us - ring[first % len(ring)]["t"], 0), MAX_EVENT_AGE_US) + 1
+    age_of_all = now_us - ring[first % len(ring)]["t"]
+    age_of_few = now_us - ring[max(first, added - len(ring) // 12 - 1) % len(ring)]["t"]
+    span_us = max(min(age_of_all, MAX_EVENT_AGE_US), min(age_of_few, MAX_SPARSE_AGE_US), 0) + 1
     for i in range(first, added):
         event = ring[i % len(ring)]
         age_us, x, y = now_us - event["t"], event["x"], event["y"]

@@ -1,6 +1,7 @@
 """Score any tracker's result files, and folders of them, against label files."""
 
 import logging
+import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -73,16 +74,18 @@ def score_file(name: str, results: Path, labels: Path, topic: str | None = None)
 
 def _meeting(labels: Floats, tracks: Iterator[Track], path: Path) -> Iterator[Track]:
     """Pass the tracks on, and then refuse them if they are from another time than the labels."""
-    first, last = float("inf"), -float("inf")
+    start, end = first_label(labels)[0], labels[-1, 0]
+    first, last, within = math.inf, -math.inf, 0
     for track in tracks:
-        first, last = min(first, track.t / 1e6), max(last, track.t / 1e6)
+        t = track.t / 1e6
+        first, last, within = min(first, t), max(last, t), within + (t <= end + 1e-6)
         yield track
     if first > last:
         raise InputError(f"{path} has no boxes")
-    start, end = first_label(labels)[0], labels[-1, 0]
     spans = f"the labels run from {start:g} to {end:g} s, but the boxes of {path} from {first:g} to {last:g} s"
-    # A single box can only mean to be held. Otherwise half of the labels must fall within the boxes' time.
-    if first > end or (last > first and (labels[:, 0] > last + 1e-6).mean() > 0.5):
+    # A tracker may give up early, and labels may cover a short part. A hundredfold difference is a wrong unit.
+    other_unit = end > 100 * last or (last > 100 * end and within < len(labels) / 10 + 1)
+    if first > end or (last > first and (last < start or other_unit)):
         raise InputError(f"{spans}; both count seconds since the recording's first event")
     if end - last > 0.1 * (end - start):
         log.warning("%s; the last box is held", spans)
