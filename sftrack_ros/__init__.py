@@ -1,1 +1,22 @@
 """Follow one object in an event camera's stream."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from sftrack_ros.errors import InputError
+from sftrack_ros.tracking.track import State, Track
+
+if TYPE_CHECKING:
+    from sftrack_ros.events.recording import open_recording
+    from sftrack_ros.tracking.tracker import Tracker
+
+__all__ = ["InputError", "State", "Track", "Tracker", "open_recording"]
+
+_HEAVY = {"Tracker": "sftrack_ros.tracking.tracker", "open_recording": "sftrack_ros.events.recording"}
+
+
+def __getattr__(name: str) -> Any:
+    """These take a second to import, which `sftrack --help` should not wait for."""
+    if name not in _HEAVY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HEAVY[name]), name)

@@ -1,0 +1,5 @@
+"""The torch model."""
+
+from sftrack_ros.model.slowfast import SlowFast
+
+__all__ = ["SlowFast"]

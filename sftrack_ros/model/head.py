@@ -1,0 +1,38 @@
+"""The centre head."""
+
+from itertools import pairwise
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from sftrack_ros.model.config import NetworkConfig
+from sftrack_ros.model.layers import conv
+from sftrack_ros.tracking.crop import SEARCH_FACTOR
+
+
+class CentreHead(nn.Module):
+    """For each cell: a score logit; the centre's offset and the log size, in boxes; and the log error of those four."""
+
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(*(conv(*widths) for widths in pairwise((config.width, *config.head))))
+        self.output = nn.Conv2d(config.head[-1], 9, 1)
+        self.output.weight.data *= 0.2
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        side = round(tokens.shape[1] ** 0.5)
+        return self.output(self.layers(tokens.transpose(1, 2).unflatten(2, (side, side))))
+
+
+def cell_centres(maps: Tensor) -> Tensor:
+    """x and y of each cell (2 x cells), in boxes from the crop's centre."""
+    side = maps.shape[-1]
+    axis = (torch.arange(side, device=maps.device) + 0.5 - side / 2) * SEARCH_FACTOR / side
+    return torch.stack(torch.meshgrid(axis, axis, indexing="xy")).flatten(1)
+
+
+def cell_boxes(maps: Tensor) -> tuple[Tensor, Tensor]:
+    """Each cell's box as offset and log size, and the log of its expected error (both batch x 4 x cells)."""
+    values = maps.flatten(2)
+    return 0.25 * values[:, 1:5] + F.pad(cell_centres(maps), (0, 0, 0, 2)), values[:, 5:] - 2

@@ -1,0 +1,151 @@
+"""Named scenes: the demo, and the hard ones that designs are judged on. Training never sees them."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import ArrayLike, NDArray
+
+from sftrack_ros.errors import InputError
+from sftrack_ros.simulation import textures
+from sftrack_ros.simulation.actor import Actor, Sprite, poses
+from sftrack_ros.simulation.camera import Sensor
+from sftrack_ros.simulation.motion import wander, wave
+from sftrack_ros.simulation.stage import Footage, Scene, film
+
+WIDTH, HEIGHT, FRAMES = 346, 260, 600
+AT = np.arange(FRAMES)
+
+
+def _sprite(rng: Generator, shape: str = "", side: int = 96) -> Sprite:
+    shade = rng.choice([-1, 1]) * rng.uniform(0.7, 1.2) + rng.uniform(0.25, 0.5) * textures.clutter(rng, side)
+    return Sprite(shade, textures.silhouette(rng, side, shape or rng.choice(["blob", "block", "disc", "polygon"])))
+
+
+def _path(rng: Generator, speed: ArrayLike = 0.7, margin: float = 40, corner: ArrayLike = (WIDTH, HEIGHT)) -> NDArray:
+    speeds = np.broadcast_to(speed, np.shape(speed) or FRAMES)
+    return wander(rng, speeds, (margin, margin), np.subtract(corner, margin))
+
+
+def _actor(rng: Generator, path: NDArray, size: ArrayLike = 38, shape: str = "") -> Actor:
+    stretch, turn = np.exp(rng.normal(0, 0.15)), 0.3 * wave(rng, np.arange(len(path)), 700)
+    return Actor(_sprite(rng, shape), poses(path, np.multiply.outer(size, [stretch, 1 / stretch]), turn))
+
+
+def _scene(rng: Generator, target: Actor, relief: float = 0.25, width: int = WIDTH, height: int = HEIGHT) -> Scene:
+    backdrop = relief * textures.normalised(textures.clutter(rng, 512) + 0.5 * textures.clouds(rng, 512))
+    on, off = rng.uniform(0.18, 0.32, 2)
+    sensor = Sensor(
+        on, off, 0.15, tail=rng.uniform(0, 0.4), keep=rng.uniform(0.5, 1), noise=4e-4, hot_pixels=5, blur=0.6
+    )
+    return Scene(width, height, backdrop, target, sensor)
+
+
+def demo(rng: Generator) -> Scene:
+    """A drone-like shape weaves, nears and recedes, past two other movers."""
+    at = np.arange(2000)
+    size = 52 * np.exp(0.35 * np.sin(at / 260))
+    scene = _scene(rng, _actor(rng, _path(rng, np.full(len(at), 0.5), 45), size, "limbed"), 0.12)
+    scene.behind = [_actor(rng, _path(rng, np.full(len(at), 0.15), 0), 26) for _ in range(2)]
+    return replace(scene, frame_us=2000)
+
+
+def camera_motion(rng: Generator) -> Scene:
+    scene = _scene(rng, _actor(rng, _path(rng)), 0.4)
+    return replace(
+        scene, pan=wander(rng, np.full(FRAMES, 0.6), (-150, -150), (150, 150)), turn=0.1 * wave(rng, AT, 900)
+    )
+
+
+def look_alikes(rng: Generator) -> Scene:
+    scene = _scene(rng, _actor(rng, _path(rng), 32))
+    for meeting in (150, 300, 450):
+        twin = scene.target.poses.copy()
+        heading = (twin[meeting + 1, :2] - twin[meeting, :2]) @ [1, 1j] * np.exp(1j * rng.uniform(1.2, 5))
+        twin[:, :2] = twin[meeting, :2] + rng.normal(0, 8, 2) + np.outer(AT - meeting, [heading.real, heading.imag])
+        scene.behind.append(Actor(scene.target.sprite, twin))
+    return scene
+
+
+def rest(rng: Generator) -> Scene:
+    """The target stops for 10 s in sensor noise."""
+    at = np.arange(1400)
+    path = _path(rng, np.clip((np.abs(at - 700) - 500) / 20, 0, 0.9))
+    scene = _scene(rng, Actor(_sprite(rng), poses(path, 36)))
+    return replace(scene, sensor=scene.sensor._replace(noise=0.01), frame_us=10_000)
+
+
+def growth(rng: Generator) -> Scene:
+    return _scene(rng, _actor(rng, _path(rng, 0.6, 70), 20 * 5 ** (AT / FRAMES)))
+
+
+def shrinking(rng: Generator) -> Scene:
+    return _scene(rng, _actor(rng, _path(rng, 0.6, 70), 100 / 5 ** (AT / FRAMES)))
+
+
+def shape_change(rng: Generator) -> Scene:
+    size = np.exp(np.outer(0.3 * wave(rng, AT, 300), [1, -1])) * [56, 26]
+    path = poses(_path(rng), size, 0.5 * wave(rng, AT, 500), flap=1.4 * np.sin(AT / 16))
+    return _scene(rng, Actor(_sprite(rng, "winged"), path))
+
+
+def occlusion(rng: Generator) -> Scene:
+    """The target crosses behind a wall, while another object stays in view."""
+    path = np.c_[np.linspace(30, WIDTH - 30, FRAMES), 150 + 40 * wave(rng, AT, 700)]
+    scene = _scene(rng, _actor(rng, path, 32))
+    wall = Sprite(0.3 * textures.clouds(rng, 96), np.ones((96, 96), np.float32))
+    scene.in_front = [Actor(wall, poses(np.tile([WIDTH / 2, HEIGHT / 2], (FRAMES, 1)), (90, 2 * HEIGHT)))]
+    scene.in_front.append(_actor(rng, _path(rng, 0.5, 20, (WIDTH, 80)), 32))
+    return scene
+
+
+def leaving(rng: Generator) -> Scene:
+    """The target leaves on the right and returns on the left, while another object stays in view."""
+    x = np.where(AT < 330, 200 + 0.8 * AT, 0.8 * (AT - 330) - 40)
+    scene = _scene(rng, _actor(rng, np.c_[x, 170 + 50 * wave(rng, AT, 700)], 34))
+    scene.behind = [_actor(rng, _path(rng, 0.5, 20, (WIDTH, 100)), 34)]
+    return scene
+
+
+def flicker(rng: Generator) -> Scene:
+    """Lamps on mains power stand along the target's way, and the room's light flickers too."""
+    scene = _scene(rng, _actor(rng, _path(rng)))
+    mains = np.sin(2 * np.pi * AT / 10)
+    for passing in (120, 280, 440):
+        place = np.tile(scene.target.poses[passing, :2] + rng.normal(0, 15, 2), (FRAMES, 1))
+        scene.behind.append(Actor(_sprite(rng, "disc"), poses(place, 22, glow=0.6 * mains)))
+    return replace(scene, light=0.06 * mains)
+
+
+def dim_light(rng: Generator) -> Scene:
+    scene = _scene(rng, _actor(rng, _path(rng)))
+    return replace(
+        scene, sensor=Sensor(0.45, 0.4, 0.3, rise=0.3, fall=0.2, keep=0.5, noise=0.008, hot_pixels=40, blur=1)
+    )
+
+
+def tiny_ball(rng: Generator) -> Scene:
+    scene = _scene(rng, _actor(rng, _path(rng, np.full(400, 1.5), 100, (1280, 720)), 10, "disc"), 0.2, 1280, 720)
+    return replace(scene, sensor=scene.sensor._replace(noise=1e-4), frame_us=500)
+
+
+def large_object(rng: Generator) -> Scene:
+    return _scene(rng, _actor(rng, _path(rng, np.full(240, 2.0), 170, (1280, 720)), 300), 0.2, 1280, 720)
+
+
+HARD_SCENES: dict[str, Callable[[Generator], Scene]] = {
+    scene.__name__: scene
+    for scene in (
+        *(camera_motion, look_alikes, rest, growth, shrinking, shape_change),
+        *(occlusion, leaving, flicker, dim_light, tiny_ball, large_object),
+    )
+}
+SCENES = {"demo": demo, **HARD_SCENES}
+
+
+def make_scene(name: str, seed: int = 0) -> Footage:
+    if name not in SCENES:
+        raise InputError(f"unknown scene {name!r}; choose from {', '.join(SCENES)}")
+    rng = np.random.default_rng([seed, *name.encode()])
+    return film(SCENES[name](rng), rng)

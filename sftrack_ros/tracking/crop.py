@@ -1,0 +1,125 @@
+"""The compact model's inputs, built from recent events. Training and tracking both use this."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sftrack_ros.compiled import kernel
+
+# An event as the window keeps it. Only its order tells its age. The weight's sign is the polarity, and its size is
+# how many events it stands for.
+SAMPLE = np.dtype([("x", "<u2"), ("y", "<u2"), ("weight", "<i2")])
+Samples = NDArray[np.void]
+
+# A crop is stretched so that the box always covers the same bins.
+BOX_BINS = 20
+SEARCH_BINS = 48
+TEMPLATE_BINS = 32
+SEARCH_FACTOR = SEARCH_BINS / BOX_BINS
+
+# Windows are counted in events, not in time, so one setting serves any speed. Each of these holds the crop's
+# newest events, so many per pixel of the crop.
+WINDOWS = (0.007, 0.028, 0.11, 0.44)
+# Each block of bins also keeps its own newest events, so many per pixel, so that quiet edges survive beside busy ones.
+LOCAL_WINDOWS = (0.2, 0.8)
+BLOCK = 4
+LOOK_BACK = 1.2
+LAYERS = len(WINDOWS) + len(LOCAL_WINDOWS)
+CHANNELS = 2 * LAYERS  # activity and polarity
+
+FULL_DETAIL_AREA = 32 * 32  # events of a larger box are thinned, which keeps a crop's cost the same
+MOST_SCANNED = 60_000
+
+_SCATTER = (np.outer([0.75487767, 0.56984029], np.arange(1024)) % 1).astype(np.float32)  # spreads any run evenly
+
+
+@kernel
+def thinning(width: float, height: float) -> int:
+    """One event in this many is enough for a box of this size."""
+    return max(int(width * height / FULL_DETAIL_AREA + 0.5), 1)
+
+
+@kernel(fastmath=True, error_model="numpy")
+def crop(samples: Samples, stride: int, box: NDArray, image: NDArray, points: NDArray) -> float:
+    """Fill `image` (CHANNELS x SEARCH_BINS x SEARCH_BINS) and `points` from every `stride`-th sample.
+
+    `box` is centre x, centre y, width, height. `points` gets an even sample of the second window as rows of x, y (from
+    -1 to 1), age (0 to 1) and polarity (0 in unused rows). Returns the events found per pixel of the crop.
+    """
+    scale_x, scale_y = np.float32(BOX_BINS / box[2]), np.float32(BOX_BINS / box[3])
+    left, top = np.float32(box[0] - SEARCH_FACTOR * box[2] / 2), np.float32(box[1] - SEARCH_FACTOR * box[3] / 2)
+    bin_area = box[2] * box[3] / BOX_BINS**2
+    area = bin_area * SEARCH_BINS**2
+    counts = image.reshape(2, LAYERS, SEARCH_BINS**2)  # OFF and ON, until _squash
+    counts[:] = 0
+    points[:] = 0
+    blocks = np.zeros((SEARCH_BINS // BLOCK) ** 2, np.float32)
+    near, far = LOCAL_WINDOWS[0] * BLOCK**2 * bin_area, LOCAL_WINDOWS[1] * BLOCK**2 * bin_area
+    point_gap = WINDOWS[1] * area / max(len(points), 1)
+
+    parts = min(int(1 / bin_area + 1), 16)
+    share = stride / parts
+    right, bottom = np.float32(SEARCH_FACTOR * box[2]), np.float32(SEARCH_FACTOR * box[3])
+
+    mass, layer, layer_end, placed = np.float32(0), 0, WINDOWS[0] * area, 0
+    for i in range(len(samples) - 1, max(len(samples) - MOST_SCANNED * stride, 0) - 1, -stride):
+        sample = samples[i]
+        x, y = np.float32(sample["x"]) - left, np.float32(sample["y"]) - top
+        if not ((x > -1) & (x < right) & (y > -1) & (y < bottom)):
+            continue
+        on, weight = np.uint32(sample["weight"] > 0), np.float32(abs(sample["weight"]) * share)
+        # Scattered within its pixel, in parts where that covers several bins, or the pixel grid would show.
+        for part in range(i * parts, (i + 1) * parts):
+            u, v = (x + _SCATTER[0, part & 1023]) * scale_x, (y + _SCATTER[1, part & 1023]) * scale_y
+            if not ((u >= 0) & (u < SEARCH_BINS) & (v >= 0) & (v < SEARCH_BINS)):
+                continue
+            column, row = np.uint32(u), np.uint32(v)
+            at, block = row * SEARCH_BINS + column, row // BLOCK * (SEARCH_BINS // BLOCK) + column // BLOCK
+            if layer < len(WINDOWS):
+                counts[on, layer, at] += weight
+                if placed < len(points) and mass >= placed * point_gap:
+                    points[placed, 0], points[placed, 1] = u * 2 / SEARCH_BINS - 1, v * 2 / SEARCH_BINS - 1
+                    points[placed, 2], points[placed, 3] = mass / (WINDOWS[1] * area), 2.0 * on - 1
+                    placed += 1
+            held = blocks[block]
+            counts[on, len(WINDOWS) + (held >= near), at] += weight * (held < far)
+            blocks[block] = held + weight
+            mass += weight
+        if mass >= layer_end:
+            layer += 1
+            if layer > len(WINDOWS):
+                break
+            layer_end = (WINDOWS[layer] if layer < len(WINDOWS) else LOOK_BACK) * area
+    _squash(counts, bin_area)
+    return mass / area
+
+
+@kernel(fastmath=True, error_model="numpy")
+def _squash(counts: NDArray, bin_area: float) -> None:
+    """Turn each window's own OFF and ON counts into saturating activity and polarity that include the newer windows."""
+    for layer in range(1, LAYERS):
+        if layer != len(WINDOWS):
+            for on in range(2):
+                newer, older = counts[on, layer - 1], counts[on, layer]
+                for i in range(SEARCH_BINS**2):
+                    older[i] += newer[i]
+    for layer in range(LAYERS):
+        density = (
+            3 * WINDOWS[layer] + 0.25 if layer < len(WINDOWS) else 1.5 * LOCAL_WINDOWS[layer - len(WINDOWS)] + 0.25
+        )
+        half = np.float32(density * bin_area)
+        off, on_counts = counts[0, layer], counts[1, layer]
+        for i in range(SEARCH_BINS**2):
+            total, balance = on_counts[i] + off[i], on_counts[i] - off[i]
+            gain = np.float32(1) / (total + half)
+            off[i], on_counts[i] = total * gain, balance * gain
+
+
+def template_of(image: NDArray) -> NDArray:
+    margin = (SEARCH_BINS - TEMPLATE_BINS) // 2
+    return image[..., margin:-margin, margin:-margin]
+
+
+def to_samples(events: NDArray) -> Samples:
+    samples = np.empty(len(events), SAMPLE)
+    samples["x"], samples["y"], samples["weight"] = events["x"], events["y"], events["p"].astype(np.int16) * 2 - 1
+    return samples

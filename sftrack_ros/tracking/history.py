@@ -1,0 +1,61 @@
+"""The whole sensor's newest events, in bounded memory."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sftrack_ros.compiled import kernel
+from sftrack_ros.events.array import Events
+from sftrack_ros.tracking.crop import SAMPLE, Samples
+
+RING = 2**19
+CHUNK = 2**15  # the most events to add at once
+DEPTH = RING - CHUNK
+
+
+class History:
+    """Events are numbered as they come, less those off the sensor or from hot pixels. Their times never fall.
+
+    Readers go by number, so what they see does not depend on how far ahead of them events were added.
+    """
+
+    def __init__(self, width: int, height: int) -> None:
+        self.width, self.height, self.count, self.newest_us = width, height, 0, -(2**62)
+        # Each event is written twice, a ring apart, so that any run of them is one slice.
+        self._samples, self._times = np.empty(2 * RING, SAMPLE), np.empty(2 * RING, np.int64)
+        self._samples.view(np.uint8).fill(0)  # touch the pages now, not while answering
+        self._times.fill(0)
+        self._votes = np.zeros((height // 4 + 1, width // 4 + 1), np.uint8)
+
+    def add(self, events: Events) -> None:
+        self.count, self.newest_us = _add(
+            events, self.width, self.height, self._votes, self._samples, self._times, self.count, self.newest_us
+        )
+
+    def before(self, end: int, start: int = 0) -> tuple[Samples, NDArray]:
+        """The samples and times from number `start` up to `end`, as far as they are still held."""
+        stop = end % RING + RING
+        run = slice(stop - min(end - start, DEPTH), stop)
+        return self._samples[run], self._times[run]
+
+
+@kernel
+def _add(
+    events: Events, width: int, height: int, votes: NDArray, samples: Samples, times: NDArray, count: int, newest: int
+) -> tuple[int, int]:
+    for i in range(len(events)):
+        x, y = events[i]["x"], events[i]["y"]
+        newest = max(newest, events[i]["t"])
+        if x >= width or y >= height:
+            continue
+        # Each 4x4 cell votes for its busiest pixel. Only a hot one can keep a long lead over its neighbours.
+        pixel, vote = (y & 3) << 2 | x & 3, votes[y >> 2, x >> 2]
+        leads, lead = (vote & 15) == pixel, vote >> 4
+        if leads and lead == 15:
+            continue
+        votes[y >> 2, x >> 2] = vote + 16 if leads else vote - 16 if lead else pixel
+        at, weight = count & (RING - 1), 1 if events[i]["p"] else -1
+        for place in (np.uint32(at), np.uint32(at + RING)):
+            samples[place]["x"], samples[place]["y"], samples[place]["weight"] = x, y, weight
+            times[place] = newest
+        count += 1
+    return count, newest

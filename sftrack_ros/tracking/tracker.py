@@ -1,0 +1,206 @@
+"""The tracker that the node, the command line and evaluation all use."""
+
+import math
+from functools import cache
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+
+from sftrack_ros.errors import InputError
+from sftrack_ros.events.array import EVENT, MAX_SENSOR_SIDE, Events, make_events
+from sftrack_ros.shipped import WEIGHTS
+from sftrack_ros.tracking.engine import Engine
+from sftrack_ros.tracking.follower import Follower
+from sftrack_ros.tracking.history import CHUNK, History
+from sftrack_ros.tracking.selection import Selector
+from sftrack_ros.tracking.track import DEFAULT_MODE, Box, Mode, State, Track
+
+TICK_US = 1000  # the pace of looking for a target
+MOST_LIVE_EVENTS = 200_000  # of one packet; a larger one is thinned
+CATCH_UP_PARTS = 25
+
+
+class Tracker:
+    """Follows one object in an event stream. Feed it with `update`, or live with `answer` and `refine`."""
+
+    def __init__(
+        self,
+        width: int,
+        height: int,
+        mode: Mode = DEFAULT_MODE,
+        *,
+        model: str | Path | None = None,
+        device: str = "auto",
+        auto_select: bool = True,
+    ) -> None:
+        self.auto_select = auto_select
+        self.shed_events = 0
+        self._id, self._following = 0, False
+        self._begin(*_REHEARSAL_SIZE)
+        self._follower = Follower(Engine(Path(model or WEIGHTS)), self._history, mode)
+        self.mode = mode
+        self._rehearse()
+        self.restart(width, height, keep_target=False)
+
+    @property
+    def width(self) -> int:
+        return self._history.width
+
+    @property
+    def height(self) -> int:
+        return self._history.height
+
+    @property
+    def mode(self) -> Mode:
+        return self._follower.mode
+
+    @mode.setter
+    def mode(self, mode: Mode) -> None:
+        if mode not in get_args(Mode):
+            raise InputError(f"unknown mode {mode!r}; choose from {', '.join(get_args(Mode))}")
+        self._follower.mode = mode
+
+    @property
+    def track(self) -> Track:
+        return self._track_at(self._history.newest_us if self._history.count else 0)
+
+    def set_target(self, box: Box, t: int | None = None) -> int:
+        """Follow what is in `box` (x, y, w, h) now, or was at the stream's time `t` in µs. Returns the new id."""
+        box, end = self._checked(box), self._history.count
+        if t is None or t >= self._history.newest_us:
+            self._start(box, end, self._history.newest_us)
+            return self._id
+        times = self._history.before(end)[1]
+        at = end - len(times) + int(times.searchsorted(t, "right"))
+        self._start(box, at, t)
+        part = max(-(-(end - at) // CATCH_UP_PARTS), 1)
+        for start in range(at, end, part):
+            self._follower.catch_up(start, min(start + part, end))
+        return self._id
+
+    def clear_target(self) -> None:
+        """Stay idle until a target is set, or `auto_select` is."""
+        self._following = self.auto_select = False
+
+    def restart(self, width: int, height: int, keep_target: bool) -> None:
+        """The stream has begun again, or changed its size. A kept target is lost, and is searched for."""
+        self._begin(width, height)
+        self._following &= keep_target
+        self._follower.restart(self._history, self._following)
+
+    def update(self, events: Events) -> list[Track]:
+        """Every step that these events complete. The steps do not depend on how the stream is cut."""
+        events, tracks = _as_events(events), []
+        for first in range(0, len(events), CHUNK):
+            at = self._history.count
+            self._history.add(events[first : first + CHUNK])
+            while at < self._history.count:
+                at = self._advance(at, tracks)
+        return tracks
+
+    def answer(self, events: Events) -> Track:
+        """The newest track, for bounded work however many events come. Call `refine` once it is sent."""
+        events, at = _as_events(events), self._history.count
+        if len(events) > MOST_LIVE_EVENTS:
+            kept = events[:: -(len(events) // MOST_LIVE_EVENTS + 1)][::-1]
+            self.shed_events += len(events) - len(kept)
+            events = kept.view(np.complex128).copy().view(EVENT)  # NumPy copies plain items far faster than records
+        self._history.add(events)
+        if self._following and self._history.count > at:
+            self._follower.catch_up(at, self._history.count)
+        return self.track
+
+    def refine(self) -> None:
+        """The work that an answer need not wait for: corrections, and looking for a target."""
+        if self._following:
+            self._follower.refine()
+        if self._history.newest_us >= self._tick_us:
+            self._tick(self._history.count, self._history.newest_us)
+
+    def _begin(self, width: int, height: int) -> None:
+        if not (0 < width <= MAX_SENSOR_SIDE and 0 < height <= MAX_SENSOR_SIDE):
+            raise InputError(f"a sensor of {width}x{height} is impossible: sides go from 1 to {MAX_SENSOR_SIDE}")
+        self._history = History(int(width), int(height))
+        self._selector = Selector(self._history)
+        self._tick_us, self._told = self._history.newest_us + 1, State.IDLE
+
+    def _advance(self, at: int, tracks: list[Track]) -> int:
+        """Go on from event number `at` to the next step or tick, and return the next event's number."""
+        times = self._history.before(self._history.count, at)[1]
+        ticks = times[-1] >= self._tick_us
+        end = at + (int(times.searchsorted(self._tick_us)) + 1 if ticks else len(times))
+        reached, stepped = self._follower.advance(at, end) if self._following else (end, False)
+        now_us = int(times[reached - at - 1])
+        if stepped:
+            self._tell(now_us, tracks)
+            self._follower.refine()
+        if ticks and reached == end:
+            self._tick(reached, now_us)
+            if self._following and self._track_at(now_us).state != self._told:
+                self._tell(now_us, tracks)
+        return reached
+
+    def _tell(self, now_us: int, tracks: list[Track]) -> None:
+        tracks.append(self._track_at(now_us))
+        self._told = tracks[-1].state
+
+    def _track_at(self, now_us: int) -> Track:
+        if self._following:
+            return self._follower.track(now_us, self._id)
+        return Track(now_us, 0, (0.0, 0.0, 0.0, 0.0), (0.0, 0.0), 0.0, State.IDLE)
+
+    def _tick(self, at: int, now_us: int) -> None:
+        self._tick_us = (now_us // TICK_US + 1) * TICK_US
+        if self._following:
+            self._follower.search(at, now_us)
+        elif self.auto_select and (box := self._selector.look(at, now_us)):
+            self._start(box, at, now_us)
+
+    def _start(self, box: Box, at: int, now_us: int) -> None:
+        self._follower.start(box, at, now_us)
+        self._id, self._following, self._told = self._id + 1, True, State.IDLE
+
+    def _checked(self, box: Box) -> Box:
+        try:
+            x, y, width, height = map(float, box)
+        except (TypeError, ValueError):
+            raise InputError(f"a box is four numbers, x, y, width and height, not {box!r}") from None
+        named = f"the box {x:g},{y:g},{width:g},{height:g}"
+        if not math.isfinite(x + y + width + height) or min(width, height) < 1:
+            raise InputError(f"{named} needs finite numbers, and a width and a height of at least 1")
+        if x >= self.width or y >= self.height or x + width <= 0 or y + height <= 0:
+            raise InputError(f"{named} lies outside the {self.width}x{self.height} sensor")
+        if width > 2 * self.width or height > 2 * self.height:
+            raise InputError(f"{named} is far larger than the {self.width}x{self.height} sensor")
+        return x, y, width, height
+
+    def _rehearse(self) -> None:
+        """Take every path once, so that nothing is compiled or allocated while a real packet waits."""
+        first, second, third = np.array_split(_rehearsal(), 3)
+        self.update(first)
+        self.set_target((12, 20, 16, 16))
+        self.update(second)
+        self.restart(*_REHEARSAL_SIZE, keep_target=True)
+        third.flags.writeable = False  # numba compiles anew for read-only arrays
+        self.answer(third)
+        self.refine()
+        self._id = 0
+
+
+_REHEARSAL_SIZE = 64, 64
+
+
+@cache
+def _rehearsal() -> Events:
+    """A ring that crosses the sensor."""
+    t = np.arange(0, 12_000, 2)
+    return make_events(t, 14 + t / 700 + 8 * np.cos(t), 28 + 8 * np.sin(t), np.cos(t) > 0)
+
+
+def _as_events(events: Events) -> Events:
+    if events.dtype == EVENT:
+        return np.ascontiguousarray(events)
+    if not {"t", "x", "y", "p"} <= set(events.dtype.names or ()):
+        raise InputError("events are an array with the fields t (µs), x, y and p")
+    return make_events(events["t"], events["x"], events["y"], events["p"] > 0)

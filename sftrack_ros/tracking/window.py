@@ -1,0 +1,141 @@
+"""The events round the target: thinned to its size, and rid of the noise that would bury it while it rests."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sftrack_ros.compiled import kernel
+from sftrack_ros.tracking.crop import SAMPLE, Samples, thinning
+
+RING = 2**16
+DEPTH = 2**15  # the rest of the ring is room for a batch that may be taken back
+OUTER, INNER = 3.4, 1.5  # the kept and the watched region, in boxes
+CELLS = 10
+LOUDEST_NOISE_HZ = 30  # per pixel
+
+STATE = np.dtype(
+    [
+        *((name, "i8") for name in ("count", "skipped", "thinning", "fresh", "evidence", "resting")),
+        # The batch: what came since the watched region last showed structure.
+        *((name, "i8") for name in ("batch_start", "batch_us", "batch_size", "batch_pairs")),
+        ("cell_counts", "i4", CELLS**2),
+        ("cell_pixels", "i4", CELLS**2),
+        ("outer", "i8", 4),
+        ("inner", "i8", 4),
+    ]
+)
+
+
+class Window:
+    """Noise falls evenly and motion does not, so a batch that spreads evenly over the target is taken back."""
+
+    def __init__(self, width: int, height: int) -> None:
+        self._sensor = width, height
+        self._samples = np.full(2 * RING, np.zeros((), SAMPLE))  # written twice, as in History
+        self._state = np.zeros(1, STATE)
+        self._counters = self._state.view(np.int64)
+
+    def clear(self) -> None:
+        self._counters[:] = 0
+
+    def aim(self, box: NDArray) -> None:
+        _aim(self._state, box, *self._sensor)
+
+    def feed(self, samples: Samples, times: NDArray, few: float, from_us: int, many: float) -> int:
+        """Take events until `few` fresh ones have come and it is `from_us`, or `many` have.
+
+        Returns how many it took by then, or 0 if it took them all without getting there.
+        """
+        return _feed(samples, times, self._samples, self._state, few, from_us, many)
+
+    @property
+    def samples(self) -> Samples:
+        count = int(self._counters[0])
+        stop = count % RING + RING
+        return self._samples[stop - min(count, DEPTH) : stop]
+
+    @property
+    def fresh(self) -> int:
+        """Events on the target since `use`; none while it rests."""
+        return 0 if self._counters[5] else int(self._counters[3])
+
+    @property
+    def evidence(self) -> int:
+        """Events on the target, since `clear`, that were not noise."""
+        return int(self._counters[4])
+
+    def use(self) -> None:
+        self._counters[3] = 0
+
+
+@kernel
+def _aim(states: NDArray, box: NDArray, width: int, height: int) -> None:
+    state = states[0]
+    state["thinning"] = thinning(box[2], box[3])
+    for region, factor in ((state["outer"], OUTER), (state["inner"], INNER)):
+        for axis, limit in enumerate((width, height)):
+            half = factor * box[2 + axis] / 2
+            region[axis] = min(max(int(box[axis] - half), 0), limit - 1)
+            region[2 + axis] = max(min(int(box[axis] + half + 1), limit) - region[axis], 1)
+
+
+@kernel(error_model="numpy")
+def _feed(
+    samples: Samples, times: NDArray, ring: Samples, states: NDArray, few: float, from_us: int, many: float
+) -> int:
+    state = states[0]
+    left, top, width, height = state["outer"]
+    inner_left, inner_top, inner_width, inner_height = state["inner"]
+    weight = state["thinning"]
+    for i in range(len(samples)):
+        x, y = np.int64(samples[i]["x"]), np.int64(samples[i]["y"])
+        if (np.uint64(x - left) >= np.uint64(width)) | (np.uint64(y - top) >= np.uint64(height)):
+            continue
+        state["skipped"] += 1
+        if state["skipped"] < weight:
+            continue
+        state["skipped"] = 0
+        at = state["count"] & (RING - 1)
+        for place in (np.uint32(at), np.uint32(at + RING)):
+            ring[place]["x"], ring[place]["y"], ring[place]["weight"] = x, y, samples[i]["weight"] * weight
+        state["count"] += 1
+        x, y = x - inner_left, y - inner_top
+        if (np.uint64(x) < np.uint64(inner_width)) & (np.uint64(y) < np.uint64(inner_height)):
+            cell = int(np.float32(y * CELLS) / np.float32(inner_height)) * CELLS
+            cell += int(np.float32(x * CELLS) / np.float32(inner_width))
+            pixel = samples[i]["y"] << 16 | samples[i]["x"]
+            if state["cell_pixels"][cell] != pixel:  # a warm pixel is no structure
+                state["cell_pixels"][cell] = pixel
+                state["batch_pairs"] += state["cell_counts"][cell]
+                state["cell_counts"][cell] += 1
+            state["batch_size"] += 1
+            state["fresh"] += weight
+            if state["batch_size"] % 8 == 0:
+                _judge(states, times[i])
+            if not state["resting"] and state["fresh"] >= (few if times[i] >= from_us else many):
+                return i + 1
+        elif state["count"] - state["batch_start"] >= 4096:  # the surroundings are busy, and the target is not
+            _close_batch(states, times[i], False)
+    return 0
+
+
+@kernel(error_model="numpy")
+def _judge(states: NDArray, now_us: int) -> None:
+    state = states[0]
+    size, weight, area = state["batch_size"], state["thinning"], state["inner"][2] * state["inner"][3]
+    by_chance = size * (size - 1) / 2 / min(CELLS**2, area)
+    if state["batch_pairs"] > 1.3 * by_chance + 4 * np.sqrt(by_chance) + 2:
+        _close_batch(states, now_us, True)
+    elif size >= min(max(0.25 * area / weight, 48), 320):
+        _close_batch(states, now_us, size * weight * 1e6 > LOUDEST_NOISE_HZ * area * (now_us - state["batch_us"]))
+
+
+@kernel
+def _close_batch(states: NDArray, now_us: int, keep: bool) -> None:
+    state = states[0]
+    if keep:
+        state["evidence"] += state["batch_size"] * state["thinning"]
+    else:
+        state["count"], state["fresh"] = state["batch_start"], 0
+    state["resting"] = not keep
+    state["batch_start"], state["batch_us"], state["batch_size"], state["batch_pairs"] = state["count"], now_us, 0, 0
+    state["cell_counts"][:] = 0

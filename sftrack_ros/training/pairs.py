@@ -1,0 +1,102 @@
+"""Batches of template and search crops for the compact model."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from sftrack_ros.model.graph import Graph
+from sftrack_ros.tracking.crop import CHANNELS, SEARCH_BINS, crop, template_of, thinning
+from sftrack_ros.tracking.graph import GRID, connect
+from sftrack_ros.training.clips import Clip
+
+
+class Batch(NamedTuple):
+    template: Tensor
+    search: Tensor
+    graph: Graph
+    box: Tensor  # the centre's offset, and the log size, in units of the box that was cropped round
+    present: Tensor
+
+
+class Pairs(Dataset[Batch]):
+    """Item i is a whole batch, which depends on the seed and i alone."""
+
+    def __init__(self, clips: Sequence[Clip], batch_size: int, points: int, seed: int) -> None:
+        self._clips, self._batch_size, self._points, self._seed = clips, batch_size, points, seed
+
+    def __getitem__(self, index: int) -> Batch:
+        rng, count = np.random.default_rng([self._seed, index, 1]), self._batch_size
+        templates, searches = np.empty((2, count, CHANNELS, SEARCH_BINS, SEARCH_BINS), np.float32)
+        points = np.empty((count, self._points, 4), np.float32)
+        boxes, present = np.zeros((count, 4), np.float32), np.zeros(count, np.float32)
+        for i in range(count):
+            boxes[i], present[i] = self._pair(rng, templates[i], searches[i], points[i])
+        images = [torch.from_numpy(template_of(templates)), torch.from_numpy(searches)]
+        if rng.random() < 0.5:
+            images = [image.transpose(2, 3) for image in images]
+            points[..., :2], boxes = points[..., [1, 0]], boxes[:, [1, 0, 3, 2]]
+        images = [image.contiguous(memory_format=torch.channels_last) for image in images]
+        mirrored = np.flatnonzero(rng.random(2) < 0.5)
+        template, search = (image.flip((3 - mirrored).tolist()) for image in images)
+        points[..., mirrored] *= -1
+        boxes[:, mirrored] *= -1
+        adjacency = np.empty((count, self._points, self._points), np.float32)
+        cells = np.empty((count, GRID**2, self._points), np.float32)
+        for i in range(count):
+            connect(points[i], adjacency[i], cells[i])
+        graph = Graph(*map(torch.from_numpy, (points, adjacency, cells)))
+        return Batch(template, search, graph, torch.from_numpy(boxes), torch.from_numpy(present))
+
+    def _pair(self, rng: Generator, template: NDArray, search: NDArray, points: NDArray) -> tuple[NDArray, float]:
+        clip = self._clips[rng.integers(len(self._clips))]
+        first, now = _draw(rng, clip.template_odds), _draw(rng, clip.search_odds)
+        if rng.random() < 0.25:
+            now = min(first + int(rng.integers(25)), len(clip.ends) - 1)
+        # People draw boxes loosely, and expect them to stay as drawn.
+        slack = (
+            _disturbance(rng, 0.025, 0.05) + np.r_[0, 0, 1, 1] * rng.exponential(0.1)
+            if rng.random() < 0.4
+            else np.zeros(4)
+        )
+        _cut(rng, clip, first, _moved(clip.boxes[first], slack), 0.3, template, points)
+        truth = _moved(clip.boxes[now], slack)
+        present = min(max((clip.visible[now] - 0.15) / 0.3, 0), 1)
+
+        kind = rng.random()
+        shift, growth = (0.07, 0.08) if kind < 0.5 else (0.2, 0.17) if kind < 0.8 else (0.45, 0.3)
+        around = _moved(truth, _disturbance(rng, shift, growth))
+        kind = rng.random()
+        if kind < 0.09 and clip.ends[now]:  # wherever something happens, as when searching for a lost target
+            sample = clip.samples[max(clip.ends[now] - 1 - rng.integers(300), 0)]
+            around[:2] = sample["x"], sample["y"]
+        elif kind < 0.13 and (other := self._clips[rng.integers(len(self._clips))]) is not clip:
+            clip, now, present = other, _draw(rng, other.search_odds), 0
+            around = _moved(other.boxes[now], _disturbance(rng, 0.2, 0.2))
+        _cut(rng, clip, now, around, 0.08, search, points)
+        box = np.concatenate([(truth[:2] - around[:2]) / around[2:], np.log(truth[2:] / around[2:])])
+        return box, present * (np.abs(box[:2]).max() < 1.15)
+
+
+def _draw(rng: Generator, odds: NDArray) -> int:
+    return int(odds.searchsorted(rng.random() * odds[-1], "right"))
+
+
+def _disturbance(rng: Generator, shift: float, growth: float) -> NDArray:
+    x, y, scale, aspect = rng.standard_normal(4)
+    return np.array([shift * x, shift * y, growth * (scale + 0.7 * aspect), growth * (scale - 0.7 * aspect)])
+
+
+def _moved(box: NDArray, by: NDArray) -> NDArray:
+    return np.concatenate([box[:2] + by[:2] * box[2:], box[2:] * np.exp(by[2:])])
+
+
+def _cut(rng: Generator, clip: Clip, label: int, box: NDArray, young: float, image: NDArray, points: NDArray) -> None:
+    """With the chance `young`, as if the stream had only just begun."""
+    start = clip.ends[max(label - int(rng.integers(2, 25)), 0)] if rng.random() < young and label > 2 else 0
+    crop(clip.samples[start : clip.ends[label]], thinning(box[2], box[3]), box, image, points)
