@@ -33,7 +33,10 @@ step() {
 }
 
 pip_install() {
-  "$venv/bin/python" -m pip install 'setuptools<80' "$@" # colcon's limit, which torch would otherwise raise
+  local limits=('setuptools<80') # colcon's limit, which torch would otherwise raise
+  # The system's compiled packages, such as the SciPy that numba looks for, break under another major NumPy.
+  [[ ${ROS_VERSION:-} != 2 ]] || limits+=("numpy==$("$venv/bin/python" -c 'import numpy; print(numpy.__version__[0])').*")
+  "$venv/bin/python" -m pip install "${limits[@]}" "$@"
 }
 
 make_venv() {

@@ -35,9 +35,10 @@ def cut_packets(chunks: Iterable[Events], period_us: int, first_end_us: int = 0)
     parts: list[Events] = []
 
     def close() -> Packet:
-        events = np.concatenate(parts or [np.empty(0, EVENT)], dtype=EVENT)
+        newest_us = parts[-1]["t"].item(-1) if parts else None
+        payload = b"".join(map(encoder.encode, parts))
         parts.clear()
-        return Packet(end_us, events["t"].item(-1) if len(events) else None, encoder.encode(events), after_leap)
+        return Packet(end_us, newest_us, payload, after_leap)
 
     for events in _since(chunks, first_end_us - period_us):
         times = np.maximum.accumulate(events["t"])
@@ -81,7 +82,7 @@ def _since(chunks: Iterable[Events], after_us: int) -> Iterator[Events]:
     origin_us, begun = None, False
     for chunk in chunks:
         origin_us = chunk["t"].item(0) if origin_us is None else origin_us
-        events = chunk.copy()
+        events = chunk.view("V16").copy().view(EVENT)  # NumPy would copy field by field
         events["t"] -= origin_us
         if not begun:
             events = events[np.maximum.accumulate(events["t"]) > after_us]

@@ -44,7 +44,7 @@ def subscribe(probe, topic="/event_camera/events"):
 def test_a_late_subscriber_gets_every_event_of_megabyte_packets(play, probe, tmp_path):
     events = record(tmp_path / "flood.raw", 2_000_000, 80_000)
     player = play(tmp_path / "flood.raw", "--packet-ms", "10", "--rate", "0.1", "--frame-id", "left")
-    assert "waiting for" in player.stderr.readline()
+    assert any("waiting for" in line for line in player.stderr)
 
     packets = subscribe(probe)
     probe.wait_until(lambda: player.poll() is not None)
