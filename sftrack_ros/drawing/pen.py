@@ -24,7 +24,7 @@ def write(image: Image, text: str, x: float, baseline: float, size: float, colou
 def draw_line(image: Image, points: NDArray[np.float64], colour: Colour) -> None:
     fixed = ((points - 0.5).clip(-30_000, 30_000) * 2**_SUBPIXEL_BITS).astype(np.int32)
     thickness = 2 if image.shape[1] >= 480 else 1
-    cv2.polylines(image, [fixed], False, colour, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
+    cv2.polylines(image, [fixed], False, colour, thickness, cv2.LINE_8, _SUBPIXEL_BITS)
 
 
 def draw_box(image: Image, box: ArrayLike, colour: Colour, *, solid: bool = True) -> None:

@@ -2,11 +2,12 @@
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sftrack_ros.drawing.colours import BACKGROUND, LABEL, MUTED, STATE_COLOURS
 from sftrack_ros.drawing.overlay import legible_scale
 from sftrack_ros.drawing.pen import Image, draw_box, enlarge, text_width, write
-from sftrack_ros.tracking.track import Box, State, Track
+from sftrack_ros.tracking.track import State, Track
 
 CLOSE_UP_SIZE = (480, 320)
 _LEFT, _TOP, _RIGHT, _BOTTOM = 56, 72, 28, 24  # margins round the sensor
@@ -36,7 +37,7 @@ def with_axes(events: Image, title: str) -> Image:
     return image
 
 
-def close_up(events: Image, label: Box, track: Track) -> Image:
+def close_up(events: Image, label: ArrayLike, track: Track) -> Image:
     """The part of a sensor-sized picture that holds the label and the tracker's box, with both drawn."""
     boxes = np.array([label] if track.state == State.IDLE or not track.box[2] else [label, track.box])
     low, high = boxes[:, :2].min(axis=0), (boxes[:, :2] + boxes[:, 2:]).max(axis=0)
@@ -47,7 +48,7 @@ def close_up(events: Image, label: Box, track: Track) -> Image:
     if scale < 1:  # a single event would vanish between the samples
         events = np.asarray(cv2.dilate(events, np.ones((2, 2), np.uint8)))
     warp = np.column_stack([np.eye(2) * scale, shift + (scale - 1) / 2])
-    image = np.asarray(cv2.warpAffine(events, warp, CLOSE_UP_SIZE, flags=cv2.INTER_NEAREST))
+    image = np.asarray(cv2.warpAffine(events, warp, CLOSE_UP_SIZE, flags=cv2.INTER_NEAREST), np.uint8)
     placed = boxes * scale + [*shift, 0, 0]
     draw_box(image, placed[0], LABEL)
     for box in placed[1:]:

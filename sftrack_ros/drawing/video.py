@@ -75,7 +75,7 @@ def _to_yuv(image: Image) -> av.VideoFrame:
     height, width = image.shape[:2]
     if height % 2 or width % 2:  # H.264 needs even sides
         image = np.pad(image, ((0, height % 2), (0, width % 2), (0, 0)), "edge")
-    return av.VideoFrame.from_ndarray(cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420), "yuv420p")
+    return av.VideoFrame.from_ndarray(np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420), np.uint8), "yuv420p")
 
 
 class _Palette:

@@ -1,8 +1,8 @@
-"""Timed boxes on disk: labels, and the boxes that a tracker gave. Times are seconds since the first event."""
+"""Boxes on disk: labels, and the boxes that a tracker gave. Times are seconds since the first event."""
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -45,13 +45,30 @@ def write_labels(path: str | Path, labels: Floats) -> None:
 def read_tracks(path: str | Path) -> Iterator[Track]:
     """The time (in µs), box and state of each row. Where there is no state, a row without a real box is `lost`."""
     for line, (t, x, y, w, h), state_name in _timed_rows(path):
-        state = _STATES.get(state_name.lower() or "tracking")
+        state = _STATES.get(state_name.lower())
         if state is None:
             raise InputError(f"{path}, line {line}: unknown state {state_name!r}; use {', '.join(map(str, State))}")
         if not (math.isfinite(x + y + w + h) and w > 0 and h > 0):
             x = y = w = h = 0.0
             state = State.LOST if state.has_target else state
         yield Track(round(t * 1e6), 0, (x, y, w, h), (0.0, 0.0), math.nan, state)
+
+
+def read_frames(path: Path) -> Floats:
+    """A benchmark's file: one row of x, y, w, h for each frame."""
+    table = Table(path)
+    boxes = np.concatenate([np.empty((0, 4)), *table.blocks(_find_columns(table, LABEL_COLUMNS[1:]))])
+    if not len(boxes):
+        raise InputError(f"{path} has no boxes")
+    return boxes
+
+
+def has_times(path: Path) -> bool:
+    """Whether a file's boxes are timed, or else numbered by frame."""
+    table = Table(path)
+    if not table.names and table.width < 4:
+        raise InputError(f"{path} should have rows of t,x,y,w,h, or of x,y,w,h with one for each frame")
+    return "t" in map(_column_name, table.names) if table.names else table.width > 4
 
 
 @contextmanager
@@ -70,14 +87,9 @@ def _format(track: Track) -> str:
 def _timed_rows(path: str | Path) -> Iterator[tuple[int, list[float], str]]:
     """Each row's line number, its t, x, y, w, h (NaN where a cell is empty), and its state if it has one."""
     table = Table(path)
-    header = table.names or list(LABEL_COLUMNS)
-    names = [_column_name(title) for title in header]
-    if not table.names and table.width != len(names):
-        raise InputError(f"{path} should have rows of t,x,y,w,h, or a header that names those columns")
-    if unclear := [name for name in LABEL_COLUMNS if names.count(name) != 1]:
-        raise InputError(f"{path} needs one column each for t, x, y, w, h; {unclear[0]} is missing or repeated")
-    columns = [names.index(name) for name in LABEL_COLUMNS]
-    time_words = set(words_in(header[columns[0]]))
+    columns = _find_columns(table, LABEL_COLUMNS)
+    names = [_column_name(title) for title in table.names or LABEL_COLUMNS]
+    time_words = set(words_in((table.names or names)[columns[0]]))
     seconds_per_unit = next((us / 1e6 for us, units in UNITS.items() if units & time_words), 1)
     for line, cells in table.rows():
         if len(cells) > len(names):
@@ -88,7 +100,18 @@ def _timed_rows(path: str | Path) -> Iterator[tuple[int, list[float], str]]:
             raise table.error(line, "t is missing, or not a time")
         if 0 < sum(not cells[column] for column in columns[1:]) < 4:
             raise table.error(line, "a part of the box is missing")
-        yield line, [t * seconds_per_unit, *box], cells[names.index("state")] if "state" in names else ""
+        yield line, [t * seconds_per_unit, *box], cells[names.index("state")] if "state" in names else "tracking"
+
+
+def _find_columns(table: Table, wanted: Sequence[str]) -> list[int]:
+    if not table.names:
+        if table.width != len(wanted):
+            raise InputError(f"{table.path} should have rows of {','.join(wanted)}, or a header that names them")
+        return list(range(len(wanted)))
+    names = [_column_name(title) for title in table.names]
+    if unclear := [name for name in wanted if names.count(name) != 1]:
+        raise InputError(f"{table.path} needs the columns {','.join(wanted)}; {unclear[0]} is missing or repeated")
+    return [names.index(name) for name in wanted]
 
 
 def _column_name(title: str) -> str:

@@ -7,11 +7,10 @@ from pathlib import Path
 
 from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation import toolkit
-from sftrack_ros.evaluation.files import read_labels, read_tracks
+from sftrack_ros.evaluation.files import has_times, read_frames, read_labels, read_tracks
 from sftrack_ros.evaluation.metrics import Floats
 from sftrack_ros.evaluation.results import Result, Summary
 from sftrack_ros.evaluation.timed import Evaluation, first_label
-from sftrack_ros.tables import Table
 from sftrack_ros.tracking.track import Track
 
 log = logging.getLogger(__name__)
@@ -37,7 +36,7 @@ def score_paths(
             raise InputError(f"{results} has no results named like the labels, such as {next(iter(label_files))}")
         folders = {results: found[results]} if results in found else found
 
-    summaries = []
+    summaries: list[Summary] = []
     for folder, files in folders.items():
         pairs = [(name, _pick(files, name, folder, "result"), truth) for name, truth in label_files.items()]
         scored = []
@@ -52,12 +51,12 @@ def score_paths(
 
 def score_file(name: str, results: Path, labels: Path, topic: str | None = None) -> Result:
     from_bag = _is_bag(results)
-    timed = _is_timed(labels)
-    if timed != (from_bag or _is_timed(results)):
+    timed = has_times(labels)
+    if timed != (from_bag or has_times(results)):
         with_times, without = (labels, results) if timed else (results, labels)
         raise InputError(f"{with_times} has times (t,x,y,w,h), but {without} has one box a frame (x,y,w,h)")
     if not timed:
-        boxes, truth = toolkit.read_frames(results), toolkit.read_frames(labels)
+        boxes, truth = read_frames(results), read_frames(labels)
         if len(boxes) < len(truth):
             raise InputError(f"{results} has {len(boxes)} boxes for the {len(truth)} frames of {labels}")
         return Result.by_frame(name, boxes, truth, toolkit.read_absence(labels, len(truth)))
@@ -89,10 +88,6 @@ def _meeting(labels: Floats, tracks: Iterator[Track], path: Path) -> Iterator[Tr
         raise InputError(f"{spans}; both count seconds since the recording's first event")
     if end - last > 0.1 * (end - start):
         log.warning("%s; the last box is held", spans)
-
-
-def _is_timed(path: Path) -> bool:
-    return Table(path).width != 4
 
 
 def _is_bag(path: Path) -> bool:

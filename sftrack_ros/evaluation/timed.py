@@ -4,7 +4,6 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -52,7 +51,10 @@ def hold(times: Floats, tracks: Iterable[Track]) -> list[Track]:
         slot = bisect_left(times_us, track.t)
         if track.t >= newest[slot].t:
             newest[slot] = track
-    return list(accumulate(newest[:-1], lambda before, track: before if track is _NO_TRACK else track))
+    for slot in range(1, len(times_us)):
+        if newest[slot] is _NO_TRACK:
+            newest[slot] = newest[slot - 1]
+    return newest[:-1]
 
 
 @dataclass(frozen=True)

@@ -8,17 +8,8 @@ from numpy.typing import NDArray
 
 from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation.metrics import Floats, Score, compare
-from sftrack_ros.tables import Table
 
 RULE = "benchmark toolkit: one box a frame; PR at 20 px, NPR at 0.2"
-
-
-def read_frames(path: Path) -> Floats:
-    """One row of x, y, w, h for each frame."""
-    table = Table(path)
-    if table.width != 4:
-        raise InputError(f"{path} should have a row of x, y, w, h for each frame")
-    return np.concatenate([np.empty((0, 4)), *table.blocks()])
 
 
 def read_absence(truth_path: Path, frames: int) -> NDArray[np.bool_]:

@@ -1,12 +1,13 @@
 """The geometry of the report's charts. The template turns it into SVG."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sftrack_ros.evaluation.metrics import Floats
 
@@ -17,7 +18,7 @@ class Axis(NamedTuple):
     high: float
     logarithmic: bool = False
 
-    def share(self, values: Floats | float) -> Floats:
+    def share(self, values: Any) -> Any:
         """Where the values lie, from 0 at the low end to 1 at the high end."""
         scale = np.log if self.logarithmic else np.asarray
         return (scale(values) - scale(self.low)) / (scale(self.high) - scale(self.low) or 1)
@@ -59,11 +60,11 @@ class Chart:
     def y_ticks(self) -> list[tuple[str, float]]:
         return [(f"{tick:g}", round((1 - self.y.share(tick)) * self.height, 1)) for tick in self.y.ticks(5)]
 
-    def columns(self, x: Floats) -> Floats:
+    def columns(self, x: Floats) -> NDArray[np.intp]:
         """The index of the first of the rising `x` in each pixel column that has any."""
         return np.unique((self.x.share(x) * self.width).astype(int), return_index=True)[1]
 
-    def spans(self, x: Floats, names: Sequence[str]) -> Iterator[tuple[str, float, float]]:
+    def spans(self, x: Floats, names: Iterable[str]) -> Iterator[tuple[str, float, float]]:
         """Name, left edge and width of each run of equal names, which hold from halfway between the `x`."""
         edges = self.x.share(np.concatenate([x[:1], (x[:-1] + x[1:]) / 2, x[-1:]])) * self.width
         start = 0
