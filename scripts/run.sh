@@ -12,16 +12,24 @@ if [[ $1 == -h || $1 == --help ]]; then
 fi
 source "$scripts/env.sh"
 
-track() { # FOLDER RECORDING [options]
-  "$scripts/isolated.sh" sftrack track --live --output "$1/boxes.csv" --video "$1/overlay.mp4" "${@:2}"
-}
-
+recording=runs/demo/demo.raw labels='' previous=''
 if [[ $# -gt 0 && $1 != -* ]]; then
-  name=$(basename "$1")
-  track "runs/${name%.*}" "$@"
+  recording=$1
+  shift
 else
   sftrack simulate runs/demo
-  IFS=, read -r start box < <(sed -n 2p runs/demo/demo.csv)
-  track runs/demo runs/demo/demo.raw --box "$box" --start "$start" "$@"
-  sftrack score runs/demo/boxes.csv runs/demo/demo.csv
+  labels=runs/demo/demo.csv
+  IFS=, read -r start box < <(sed -n 2p "$labels")
+  set -- --box "$box" --start "$start" "$@"
 fi
+
+name=$(basename "$(realpath -ms -- "$recording")")
+boxes=runs/${name%.*}/boxes.csv
+for word in "$@"; do
+  case $previous in --output | -o) boxes=$word ;; esac
+  case $word in --output=*) boxes=${word#*=} ;; -o?*) boxes=${word#-o} ;; esac
+  previous=$word
+done
+
+"$scripts/isolated.sh" sftrack track "$recording" --live --output "$boxes" --video "runs/${name%.*}/overlay.mp4" "$@"
+[[ -z $labels ]] || sftrack score "$boxes" "$labels"

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sftrack_ros.errors import InputError
-from sftrack_ros.evaluation.timed import Evaluation, first_label
+from sftrack_ros.evaluation.timed import first_label
 from sftrack_ros.events.recording import open_recording
 from sftrack_ros.ros.replay import follow_live
 
@@ -21,8 +21,7 @@ def test_the_live_node_follows_the_first_box_and_each_answer_counts_from_its_arr
     assert np.all(np.diff([track.t for track in tracks]) >= 0)
     assert tracks[1].t > 101_000 and tracks[-1].t > 1_000_000  # later than the packets that they answer
     assert min(step.update_ms for step in steps if step.update_ms is not None) > 0
-    evaluation = Evaluation.of(moving_square.labels, tracks)
-    assert evaluation.score.sr > evaluation.never_moving.sr + 15
+    assert tracks[-1].box == pytest.approx((160, 100, 40, 40), abs=15)
 
 
 @pytest.mark.parametrize(
