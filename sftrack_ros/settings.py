@@ -76,7 +76,8 @@ def check_setting(name: str, value: Any) -> Any:
     """Return the value in the form that the code uses, or raise `InputError` with the reason it is refused."""
     setting = SETTINGS[name]
     if name == "initial_box":
-        return None if isinstance(value, Sequence) and list(value) in ([], NO_BOX) else check_box(value, name)
+        is_none = isinstance(value, Sequence) and value != "" and list(value) in ([], NO_BOX)
+        return None if is_none else check_box(value, name)
     if name == "event_type" and isinstance(value, str) and value.count("/") == 1:
         value = value.replace("/", "/msg/")
     if isinstance(setting.default, float) and type(value) is int:

@@ -22,6 +22,7 @@ class StampClock:
         self._bounds: deque[tuple[int, int]] = deque()  # age and offset, both rising
         self._history: deque[tuple[int, int]] = deque(maxlen=HISTORY_STEPS)  # stamp and sensor time
         self._offset_ns: int | None = None
+        self._replayed = False
         self._age_ns = self._now_ns = self._driver_ns = self._stamp_ns = self._last_ns = 0
 
     def restart(self) -> None:
@@ -41,13 +42,16 @@ class StampClock:
         else:  # arrival says little, since /clock moves in steps: go by what was recorded
             driver_ns = last_ns if driver_ns is None else driver_ns
             now_ns, said_of_ns = sim_time_ns or driver_ns, last_ns
-        if now_ns < self._now_ns - CLOCK_FALL_NS:  # the ROS clock itself was set back, and stamps follow it
+        latest_ns = self._now_ns if self._offset_ns is not None else max(self._now_ns, self._stamp_ns)
+        if now_ns < latest_ns - CLOCK_FALL_NS:  # the ROS clock itself was set back, and stamps follow it
             self.restart()
             self._driver_ns = self._stamp_ns = 0
+        if self._offset_ns is None:  # a stream that opens with stamps already seen is a recording played again
+            self._replayed = (driver_ns or 0) < self._driver_ns
 
         bound_ns, elapsed_ns = now_ns - last_ns, max(0, now_ns - self._now_ns)
-        # A stamp far behind those already seen is a recording played again.
-        if driver_ns and abs(driver_ns - now_ns) < MAX_DRIVER_SKEW_NS and driver_ns >= self._driver_ns:
+        earliest_ns = max(self._driver_ns, now_ns - MAX_DRIVER_SKEW_NS)
+        if driver_ns and not self._replayed and earliest_ns <= driver_ns < now_ns + MAX_DRIVER_SKEW_NS:
             self._driver_ns = driver_ns if sim_time_ns is not None else min(driver_ns, now_ns)
             said_ns = driver_ns - said_of_ns
             bound_ns = min(bound_ns, said_ns) if sim_time_ns is None else said_ns
@@ -64,6 +68,11 @@ class StampClock:
         while bounds[0][0] < self._age_ns - WINDOW_NS:
             bounds.popleft()
         self._offset_ns = bounds[0][1]
+
+    def observe_empty(self, now_ns: int) -> None:
+        """Until a stream has had an event, its answers are stamped on arrival."""
+        if self._offset_ns is None:
+            self._stamp_ns = max(self._stamp_ns, now_ns)
 
     def stamp(self, t_us: int) -> int:
         """The ROS time in ns of that sensor time; always later than the stamp before."""

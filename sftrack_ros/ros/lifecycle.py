@@ -36,7 +36,7 @@ class TrackerNode(LifecycleNode, AbstractContextManager):
         self._tracker: Tracker | None = None
         self._outputs: Outputs | None = None
         self._session: Session | None = None
-        self._failure = ""
+        self._starting, self._failure = True, ""
         self._settings = Parameters(self, self._setting_changed)
         self.create_service(SetTarget, "~/set_target", self._set_target)
         self.create_service(Trigger, "~/clear_target", self._clear_target)
@@ -52,12 +52,14 @@ class TrackerNode(LifecycleNode, AbstractContextManager):
                 if step() != TransitionCallbackReturn.SUCCESS:
                     self.__exit__()
                     raise InputError(f"cannot start: {self._failure}")
+        self._starting = False
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stop()
         self._requests.shutdown()
         self.destroy_node()
+        self._state_machine.destroy_when_not_in_use()  # it holds the DDS participant, which must take its leave
 
     def turn(self) -> None:
         """Wait a moment for packets and answer them; then, in the gap before the next, serve any requests."""
@@ -125,7 +127,8 @@ class TrackerNode(LifecycleNode, AbstractContextManager):
     def _fail(self, error: Exception) -> TransitionCallbackReturn:
         """rclpy would swallow the exception without a word."""
         self._failure = str(error) if isinstance(error, InputError) else repr(error)
-        logger.error("%s", self._failure)
+        if not self._starting:
+            logger.error("%s", self._failure)
         return TransitionCallbackReturn.FAILURE
 
     def _change_state_or_refuse(

@@ -1,18 +1,20 @@
 """Passes the package's Python logging on to the ROS log, at a limited rate."""
 
 import logging
+import re
 import time
 
 from rclpy.node import Node
 
 REPEAT_AFTER_S = 5.0
+_PARTICULARS = re.compile(r"[\d,]+|['\"].*['\"]")
 
 
 class RosLog(logging.Handler):
     def __init__(self, node: Node) -> None:
         super().__init__()
         self._log = node.get_logger()
-        self._quiet_until: dict[tuple[str, int], float] = {}
+        self._quiet_until: dict[str, float] = {}
         package = logging.getLogger("sftrack_ros")
         package.setLevel(logging.INFO)
         package.propagate = False
@@ -24,13 +26,14 @@ class RosLog(logging.Handler):
             self._log.error(record.getMessage())
         elif record.levelno < logging.WARNING:
             self._log.info(record.getMessage())
-        elif self._is_due(record):
+        elif self._is_due(record.getMessage()):
             self._log.warning(record.getMessage())
 
-    def _is_due(self, record: logging.LogRecord) -> bool:
-        """Warnings can come with every packet, so each line that logs one is held to a rate."""
-        source, now = (record.pathname, record.lineno), time.monotonic()
-        if now < self._quiet_until.get(source, 0):
+    def _is_due(self, warning: str) -> bool:
+        """Warnings can come with every packet, so each kind is held to a rate."""
+        kind, now = _PARTICULARS.sub("", warning), time.monotonic()
+        if now < self._quiet_until.get(kind, 0):
             return False
-        self._quiet_until[source] = now + REPEAT_AFTER_S
+        self._quiet_until = {other: until for other, until in self._quiet_until.items() if until > now}
+        self._quiet_until[kind] = now + REPEAT_AFTER_S
         return True

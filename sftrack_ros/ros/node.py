@@ -3,7 +3,8 @@
 import os
 import signal
 import sys
-import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from types import FrameType
 
 from sftrack_ros.errors import InputError
@@ -12,9 +13,17 @@ GRACE_S = 0.7  # for an orderly end, which a load or a first compilation would h
 
 
 def main() -> int:
-    stopping = _stop_on_signals()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle pool would only slow the start
+    try:
+        with _stopping_on_signals() as asked_to_stop:
+            _run(asked_to_stop)
+    except InputError as error:
+        print(f"sftrack: {error}", file=sys.stderr)
+        return 2
+    return 0
 
+
+def _run(asked_to_stop: Callable[[], bool]) -> None:
     # Imported here, so that a signal during the slow imports is handled too.
     import rclpy
 
@@ -23,31 +32,30 @@ def main() -> int:
     try:
         rclpy.init(signal_handler_options=rclpy.SignalHandlerOptions.NO)
     except RuntimeError as error:
-        print(f"sftrack: {' '.join(str(error).split())}", file=sys.stderr)
-        return 2
+        raise InputError(" ".join(str(error).split())) from error
     try:
         with TrackerNode() as node:
-            while not stopping.is_set():
+            while not asked_to_stop():
                 node.turn()
-    except InputError as error:
-        print(f"sftrack: {error}", file=sys.stderr)
-        return 2
     finally:
         rclpy.shutdown()
-    return 0
 
 
-def _stop_on_signals() -> threading.Event:
-    stopping = threading.Event()
-    asked = []
+@contextmanager
+def _stopping_on_signals() -> Iterator[Callable[[], bool]]:
+    asked = False
 
     def stop(number: int, frame: FrameType | None) -> None:
+        nonlocal asked
         if not asked:  # `ros2 launch` and the terminal both send Ctrl-C
-            asked.append(number)
-            stopping.set()
+            asked = True
             signal.setitimer(signal.ITIMER_REAL, GRACE_S)
 
-    signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
-    signal.signal(signal.SIGINT, stop)
-    signal.signal(signal.SIGTERM, stop)
-    return stopping
+    handlers = {signal.SIGALRM: lambda *_: os._exit(0), signal.SIGINT: stop, signal.SIGTERM: stop}
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
+    try:
+        yield lambda: asked
+    finally:
+        for number in handlers:  # an exiting interpreter would restore their deadly defaults
+            signal.signal(number, signal.SIG_IGN)

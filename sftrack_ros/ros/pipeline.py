@@ -120,6 +120,8 @@ class Pipeline:
             times = events["t"]
             driver_ns = None if message.seq is None else message.stamp_ns
             self._clock.observe(times.item(0), times.item(-1), driver_ns, received_ns, self.sim_time_ns)
+        else:
+            self._clock.observe_empty(received_ns if self.sim_time_ns is None else self.sim_time_ns)
 
     def _begin(self, width: int, height: int) -> None:
         if self.size:

@@ -1,0 +1,99 @@
+"""Starting, stopping and the transitions between."""
+
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytest.importorskip("sftrack.msg")
+
+from event_camera_msgs.msg import EventPacket
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState, GetState
+from live_node import FIRST_BOX, LiveNode
+from rclpy.qos import qos_profile_sensor_data
+from std_msgs.msg import String
+
+from benchmarks.rig import memory_mb
+from sftrack_ros.tracking.track import State
+
+
+def holdings(process):
+    return [len(list(Path(f"/proc/{process.pid}", kind).iterdir())) for kind in ("fd", "task")]
+
+
+def test_a_managed_node_goes_round_without_a_leak(ros, tmp_path):
+    with LiveNode(tmp_path / "node.log", "/managed", autostart=False) as live:
+        process = live.node.process
+        assert live.call(GetState, "get_state").current_state.label == "unconfigured"
+        assert "not active" in live.set_target(FIRST_BOX).reason
+        too_early = Transition(id=Transition.TRANSITION_ACTIVATE)
+        assert not live.call(ChangeState, "change_state", transition=too_early).success
+        assert live.set(model="/no/such/model").successful
+        assert not live.change_state("configure") and "/no/such/model" in live.log
+        assert live.set(model="").successful
+
+        rounds = []
+        for _ in range(7):
+            assert live.change_state("configure") and live.change_state("activate")
+            camera = live.camera()
+            assert camera.follows(40)
+            assert live.change_state("deactivate")
+            camera.rig.wait_until(lambda rig=camera.rig: rig.replies[-1].state == State.STALE)
+            assert live.change_state("cleanup")
+            rounds.append((holdings(process), memory_mb(process)))
+        assert rounds[-1][0] == rounds[2][0]
+        assert rounds[-1][1] - rounds[2][1] < 8
+        live.probe.wait_until(lambda: not live.probe.node.count_publishers(f"{live.name}/track"))
+        assert live.change_state("shutdown")
+        assert live.node.stop(signal.SIGINT) == 0 and "Traceback" not in live.log
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_a_tracking_node_cleanly(ros, tmp_path, how):
+    with LiveNode(tmp_path / "node.log", "/signalled") as live:
+        assert live.camera().follows(40)
+        live.node.process.send_signal(how)
+        assert live.node.stop(how) == 0
+        assert "Traceback" not in live.log
+
+
+def test_a_signal_ends_a_starting_node_cleanly(start_node, probe):
+    node = start_node()
+    probe.wait_until(lambda: "librcl" in Path(f"/proc/{node.process.pid}/maps").read_text())
+    assert node.stop(signal.SIGINT) == 0
+    assert "Traceback" not in node.log
+
+
+@pytest.mark.parametrize(
+    ("parameters", "cause"),
+    [
+        ({"mode": "quick"}, "mode cannot be 'quick'; it takes: fast, slow, hybrid"),
+        ({"queue_depth": 0}, "1 to 10000"),
+        ({"model": "/no/such/model"}, "/no/such/model"),
+    ],
+)
+def test_a_bad_setting_stops_the_start_with_one_line(start_node, parameters, cause):
+    node = start_node(**parameters)
+    assert node.process.wait(120) == 2
+    (line,) = node.log.splitlines()
+    assert cause in line
+
+
+def test_a_topic_of_another_type_and_a_qos_mismatch_are_named(ros, tmp_path):
+    with LiveNode(tmp_path / "node.log", "/mismatched", reliability="reliable") as live:
+        publisher = live.probe.node.create_publisher(String, "/mismatched/events", qos_profile_sensor_data)
+        live.probe.wait_until(lambda: "which is std_msgs/msg/String" in live.log)
+        live.probe.node.destroy_publisher(publisher)
+        live.probe.node.create_publisher(EventPacket, "/mismatched/events", qos_profile_sensor_data)
+        assert live.change_state("deactivate") and live.change_state("activate")
+        live.probe.wait_until(lambda: "needs reliability:=best_effort" in live.log)
+
+
+def test_a_missing_import_names_the_interpreter_and_the_cure(ros):
+    script = Path(__file__).parents[2] / "scripts" / "tracker_node"
+    code = f"import runpy, sys; sys.modules['numba'] = None; runpy.run_path({str(script)!r})"
+    (line,) = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr.splitlines()
+    assert sys.executable in line and "numba" in line and "pip install" in line

@@ -1,0 +1,76 @@
+"""Shedding, without DDS between, so that the backlog is exactly what the test makes it."""
+
+import time
+
+import numpy as np
+import pytest
+
+from benchmarks.orbit import SIDE, Orbit, box_at
+from sftrack_ros.events.array import make_events
+from sftrack_ros.events.messages import Message
+from sftrack_ros.ros.pipeline import MAX_BACKLOG_BYTES, MAX_TURNS_BEHIND, Pipeline
+from sftrack_ros.ros.shared_events import CAPACITY, SharedEvents
+from sftrack_ros.tracking.tracker import Tracker
+
+FRESH_NS, OLD_NS = -60 * 10**9, 10**9  # how long a packet has waited; fresh ones stay so on a busy machine
+
+
+class Bench:
+    def __init__(self):
+        self.orbit, self.answers, self.ms = Orbit(), [], 0
+        settings = {"initial_box": tuple(map(float, box_at(0))), "auto_select": False}
+        self.pipeline = Pipeline(Tracker(SIDE, SIDE), settings, self.answers.append, lambda events: None)
+
+    def backlog(self, count, waited_ns, padding=b""):
+        """Returns how many answers those packets got."""
+        arrivals, answered = [], len(self.answers)
+        for self.ms in range(self.ms + 1, self.ms + count + 1):
+            payload, self.newest_us = self.orbit.evt3(self.ms - 1, self.ms)
+            message = Message(self.ms * 10**6, "", SIDE, SIDE, self.ms, 0, "evt3", payload + padding)
+            arrivals.append((message, time.time_ns() - waited_ns))
+        self.pipeline.process(arrivals, lambda message: message)
+        assert self.answers[-1].track.t == self.newest_us
+        return len(self.answers) - answered
+
+
+@pytest.fixture
+def bench():
+    return Bench()
+
+
+def test_a_short_backlog_is_answered_in_full_unless_it_persists(bench):
+    answers = [bench.backlog(5, FRESH_NS) for _ in range(MAX_TURNS_BEHIND + 2)]
+    assert answers == [5] * MAX_TURNS_BEHIND + [1, 1]
+    assert (bench.backlog(1, FRESH_NS), bench.backlog(5, FRESH_NS)) == (1, 5)
+
+
+def test_old_packets_share_one_answer_and_keep_their_events(bench):
+    assert bench.backlog(50, OLD_NS) == 1
+    assert bench.pipeline.shed_packets == 49
+    assert bench.pipeline.events == len(bench.orbit.events(0, 50))
+
+
+def test_a_flood_is_skipped_unread_and_not_called_lost(bench):
+    bench.backlog(1, FRESH_NS)
+    assert bench.backlog(30, OLD_NS, padding=b"\x00\xe0" * (MAX_BACKLOG_BYTES // 5)) == 1
+    assert bench.pipeline.events == len(bench.orbit.events(0, 1)) + len(bench.orbit.events(29, 31))
+    assert (bench.pipeline.shed_packets, bench.pipeline.stream.lost_packets) == (29, 0)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_each_packet_is_answered_or_counted_as_shed(bench, seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(40):
+        padding = b"\x00\xe0" * int(rng.choice([0, 100_000]))
+        bench.backlog(int(rng.geometric(0.3)), int(rng.choice([FRESH_NS, OLD_NS])), padding)
+    assert len(bench.answers) + bench.pipeline.shed_packets == bench.pipeline.packets == bench.ms
+
+
+def test_the_overlay_reads_the_newest_events_however_they_were_added(tmp_path):
+    rng, total, read = np.random.default_rng(0), 0, 0
+    with (tmp_path / "ring").open("w+b") as file:
+        writer, reader = SharedEvents(file.fileno()), SharedEvents(file.fileno())
+    for count in rng.choice([0, 1, 999, CAPACITY - 1, CAPACITY, 2 * CAPACITY + 3], 30).tolist():
+        writer.add(make_events(np.arange(total, total + count), 1, 2, 1))
+        times, read, total = reader.between(read, writer.added)["t"], writer.added, total + count
+        assert np.array_equal(times, np.arange(total - min(count, CAPACITY), total))
