@@ -7,11 +7,11 @@ from numba.extending import intrinsic
 
 
 @intrinsic
-def count_ones(_context: Any, _value: Any) -> Any:
+def count_ones(_context: Any, value: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.ctpop(arguments[0])
 
-    return types.int64(types.int64), emit
+    return value(value), emit
 
 
 @intrinsic

@@ -20,7 +20,7 @@ SLOTS = types.int64[::1]
 Y_SHIFT = 16
 P_SHIFT = 32
 # Kernels write before they know whether an event counts, which spares them a branch. This is the room for that.
-SPARE_EVENTS = 16
+SPARE_EVENTS = 1
 
 
 def words_of(word: types.Integer) -> types.Array:

@@ -1,11 +1,10 @@
 """Prophesee's EVT3. A payload may end at any word, so row, vector and time carry over to the next."""
 
-import numpy as np
 from numba import types
 
 from sftrack_ros.compiled import kernel
-from sftrack_ros.events.codecs.bits import count_ones, lowest_one
-from sftrack_ros.events.codecs.decoder import P_SHIFT, SLOTS, Y_SHIFT, Decoder, Slots, Words, words_of
+from sftrack_ros.events.codecs import vectors
+from sftrack_ros.events.codecs.decoder import SLOTS, Slots, Words
 from sftrack_ros.events.codecs.evt3_words import (
     ADDR_X,
     ADDR_Y,
@@ -18,17 +17,16 @@ from sftrack_ros.events.codecs.evt3_words import (
     VECT_BASE_X,
 )
 
-WORDS = words_of(types.uint16)
-HIGH, LOW, ROW, BASE, BASE_POLARITY = range(5)  # the state; HIGH includes the wraps
-UNSET = 1 << 14  # a row or vector base that lies off every sensor
+KINDS = vectors.WordTypes(ADDR_Y, ADDR_X, VECT_BASE_X, VECT_12, VECT_8, TIME_LOW, UNKNOWN_TYPES)
+TABLE = vectors.make_table(KINDS, 0)
 GLITCH_HIGHS = 16  # how far time may step back over a wrap
 EXPECTATION_HIGHS = 128  # half a second
 
 
 @kernel(types.int64(types.int64, types.int64))
-def _follow_high(high: int, field: int) -> int:
-    """Extend a 12-bit TIME_HIGH field. Sensors step it back at times, so only a long fall is a wrap."""
-    step = field - high % HIGHS_PER_WRAP
+def _follow_high(high: int, word: int) -> int:
+    """Extend a 12-bit TIME_HIGH. Sensors step it back at times, so only a long fall is a wrap."""
+    step = (word & 0xFFF) - (high & 0xFFF)
     if step < -HIGHS_PER_WRAP // 2:
         step += HIGHS_PER_WRAP
     elif step > HIGHS_PER_WRAP - GLITCH_HIGHS and high >= HIGHS_PER_WRAP:
@@ -36,7 +34,7 @@ def _follow_high(high: int, field: int) -> int:
     return high + step
 
 
-@kernel(types.int64(WORDS, types.int64))
+@kernel(types.int64(vectors.WORDS, types.int64))
 def _find(words: Words, kind: int) -> int:
     for index in range(len(words)):
         if words[index] >> 12 == kind:
@@ -44,60 +42,31 @@ def _find(words: Words, kind: int) -> int:
     return len(words)
 
 
-@kernel(types.UniTuple(types.int64, 2)(WORDS))
-def _count(words: Words) -> tuple[int, int]:
-    events = unknown = 0
-    for index in range(len(words)):
-        word = np.int64(words[index])
-        kind = word >> 12
-        mask = (0xFFF if kind == VECT_12 else 0) | (0xFF if kind == VECT_8 else 0)
-        events += count_ones(word & mask) + (kind == ADDR_X)
-        unknown += (UNKNOWN_TYPES >> kind) & 1
-    return events, unknown
+@kernel(types.UniTuple(types.int64, 3)(vectors.WORDS, SLOTS, types.int64, types.int64, types.int64, SLOTS, SLOTS))
+def _fill(
+    words: Words, table: Slots, register: int, high: int, margins: int, records: Slots, slots: Slots
+) -> tuple[int, int, int]:
+    start = kept = 0
+    while start < len(words):
+        end = vectors.next_change(words, start, TIME_HIGH << 12 | high & 0xFFF)
+        free = slots[2 * kept :]
+        register, count = vectors.run_words(words[start:end], table, register, high << 12, margins, records, free)
+        if end < len(words):
+            high, register = _follow_high(high, words[end]), register & ~vectors.LOW
+        start, kept = end + 1, kept + count
+    return register, high, kept
 
 
-@kernel(types.int64(WORDS, SLOTS, types.int64, types.int64, SLOTS))
-def _fill(words: Words, state: Slots, width: int, height: int, slots: Slots) -> int:
-    high, low, row, base, base_polarity = state[HIGH], state[LOW], state[ROW], state[BASE], state[BASE_POLARITY]
-    at = 0
-    for index in range(len(words)):
-        word = np.int64(words[index])
-        kind, address, polarity = word >> 12, word & 0x7FF, (word >> 11) & 1
-        if kind == ADDR_X:
-            slots[at] = high << 12 | low
-            slots[at + 1] = address | row << Y_SHIFT | polarity << P_SHIFT
-            at += 2 * ((address < width) & (row < height))
-        elif kind == ADDR_Y:
-            row = address
-        elif kind == TIME_LOW:
-            low = word & 0xFFF
-        elif kind == VECT_BASE_X:
-            base, base_polarity = address, polarity
-        elif kind in (VECT_12, VECT_8):
-            length = 12 if kind == VECT_12 else 8
-            mask = word & ((1 << max(0, min(length, width - base))) - 1) if row < height else 0
-            while mask:
-                slots[at] = high << 12 | low
-                slots[at + 1] = (base + lowest_one(mask)) | row << Y_SHIFT | base_polarity << P_SHIFT
-                at += 2
-                mask &= mask - 1
-            base += length
-        elif kind == TIME_HIGH and word & 0xFFF != high & 0xFFF:
-            high, low = _follow_high(high, word & 0xFFF), 0
-    state[HIGH], state[LOW], state[ROW], state[BASE], state[BASE_POLARITY] = high, low, row, base, base_polarity
-    return at // 2
-
-
-class Evt3Decoder(Decoder):
-    word = np.dtype("<u2")
+class Evt3Decoder(vectors.VectorDecoder):
+    kinds = KINDS
 
     def __init__(self, width: int, height: int) -> None:
         super().__init__(width, height)
-        self._state = np.zeros(5, np.int64)
+        self._high = 0  # with the wraps
         self.resync()
 
     def resync(self, expected_us: int | None = None) -> None:
-        self._state[ROW] = self._state[BASE] = UNSET
+        self._register = vectors.NO_ADDRESS
         self._expected_us = expected_us
         self._awaits_high = self._awaits_low = True
 
@@ -105,28 +74,24 @@ class Evt3Decoder(Decoder):
         if self._awaits_high:
             words = words[_find(words, TIME_HIGH) :]
             if len(words):
-                self._set_high(int(words[0]) & 0xFFF)
+                self._high, self._awaits_high = self._first_high(int(words[0])), False
         if self._awaits_low:
             start = _find(words, TIME_LOW)
-            highs = words[:start][words[:start] >> 12 == TIME_HIGH]
-            _fill(highs, self._state, 0, 0, np.empty(2, np.int64))
+            self._fill(words[:start][words[:start] >> 12 == TIME_HIGH], 0, self._records[:0])
             words = words[start:]
             self._awaits_low = not len(words)
         return words
 
-    def _set_high(self, field: int) -> None:
+    def _first_high(self, word: int) -> int:
         """Count the wraps that a gap hid, where the expected time agrees with the sensor's."""
-        high = _follow_high(int(self._state[HIGH]), field)
         if self._expected_us is not None:
             expected = self._expected_us >> 12
-            error = (field - expected + HIGHS_PER_WRAP // 2) % HIGHS_PER_WRAP - HIGHS_PER_WRAP // 2
+            error = (word - expected + HIGHS_PER_WRAP // 2) % HIGHS_PER_WRAP - HIGHS_PER_WRAP // 2
             if abs(error) <= EXPECTATION_HIGHS and expected + error >= 0:
-                high = expected + error
-        self._state[HIGH] = high
-        self._awaits_high = False
-
-    def _count(self, words: Words) -> tuple[int, int]:
-        return _count(words)
+                return expected + error
+        return _follow_high(self._high, word)
 
     def _fill(self, words: Words, time_base: int, slots: Slots) -> int:
-        return _fill(words, self._state, self.width, self.height, slots)
+        state = self._register, self._high, self._margins, self._records
+        self._register, self._high, kept = _fill(words, TABLE, *state, slots)
+        return kept
