@@ -22,7 +22,8 @@ from sftrack_ros.shipped import CONFIG
 DRIVER_QOS = QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT)
 MATCHING_S = 0.3  # a subscriber may learn of us later than we of it, and best effort does not send again
 DELIVERY_S = 0.2  # packets that are still in our shared memory go with it
-NOTICEABLE_LAG_S = 0.05
+MAX_LAG_S = 0.005  # the recording's clock waits for a player that is later: that delay is not the subscriber's
+NOTICEABLE_SLIP_S = 0.1
 
 log = logging.getLogger(__name__)
 
@@ -68,6 +69,8 @@ class Player:
         self._message.header.frame_id = frame_id
         self._clock, self._rate, self._idle = node.get_clock(), rate, idle
         self._anchor: tuple[float, int] | None = None  # a moment on the host's clock, and on the recording's
+        self._due_us = 0
+        self._slip_s = 0.0
 
     @property
     def has_subscriber(self) -> bool:
@@ -83,7 +86,11 @@ class Player:
         """Where the playing stands, since the recording's first event."""
         assert self._anchor
         host_s, recording_us = self._anchor
-        return recording_us + round((time.perf_counter() - host_s) * 1e6 * self._rate)
+        now_us = recording_us + round((time.perf_counter() - host_s) * 1e6 * self._rate)
+        slip_us = max(now_us - self._due_us - round(MAX_LAG_S * 1e6 * self._rate), 0)
+        self._anchor = host_s, recording_us - slip_us
+        self._slip_s += slip_us / 1e6 / self._rate
+        return now_us - slip_us
 
     def seek(self, now_us: int) -> None:
         self._anchor = time.perf_counter(), now_us
@@ -100,19 +107,19 @@ class Player:
 
     def play(self, packets: Iterable[Packet]) -> Iterator[tuple[Packet, float]]:
         """Publish each packet when its period ends; yield it with the `perf_counter` at which it left."""
-        worst_lag_s = 0.0
+        self._slip_s = 0.0
         for packet in packets:
+            self._due_us = packet.end_us
             if self._anchor is None or packet.after_leap:
                 self.seek(packet.end_us)
-            self._idle(max(self._seconds_until(packet), 0))
-            while (wait_s := self._seconds_until(packet)) > 0:
+            self._idle(max(self._seconds_left(), 0))
+            while (wait_s := self._seconds_left()) > 0:
                 self._idle(wait_s)
-            worst_lag_s = max(worst_lag_s, -wait_s)
             sent_s = time.perf_counter()
             self.publish(packet.payload)
             yield packet, sent_s
-        if worst_lag_s > NOTICEABLE_LAG_S:
-            log.warning("this machine did not keep the recording's pace: packets left up to %.2f s late", worst_lag_s)
+        if self._slip_s > NOTICEABLE_SLIP_S:
+            log.warning("this machine could not keep the recording's pace: playing took %.1f s too long", self._slip_s)
 
-    def _seconds_until(self, packet: Packet) -> float:
-        return (packet.end_us - self.now_us()) / 1e6 / self._rate
+    def _seconds_left(self) -> float:
+        return (self._due_us - self.now_us()) / 1e6 / self._rate

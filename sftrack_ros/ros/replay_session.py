@@ -164,7 +164,8 @@ def _tracker_process(namespace: str, parameters: Mapping[str, Any]) -> Iterator[
 
         try:
             yield check
-            for line in said():
+            kinds = {re.sub(r"[\d.]+", "", line): line for line in said()}
+            for line in kinds.values():
                 log.warning("node: %s", line)
         finally:
             process.terminate()

@@ -1,6 +1,7 @@
 import signal
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -86,3 +87,13 @@ def test_bad_input_gets_one_line(ros, tmp_path, arguments, cause):
     assert result.returncode == 2
     (line,) = result.stderr.splitlines()
     assert cause in line
+
+
+def test_the_recordings_clock_waits_for_a_player_that_is_held_up(probe):
+    from sftrack_ros.ros.player import MAX_LAG_S, Player
+    from sftrack_ros.ros.player_packets import Packet
+
+    player = Player(probe.node, "events", 320, 240)
+    for packet, _ in player.play(Packet(end_us, None, b"", False) for end_us in (0, 1000, 2000)):
+        time.sleep(0.1)
+        assert player.now_us() == packet.end_us + MAX_LAG_S * 1e6
