@@ -1,14 +1,17 @@
 """Weights on disk: safetensors, with the model's configuration in the header."""
 
 import json
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
+from torch import Tensor, nn
 
 from sftrack_ros.errors import InputError
-from sftrack_ros.model.config import ModelConfig, NetworkConfig
+from sftrack_ros.model import authors
+from sftrack_ros.model.config import ModelConfig, with_settings
 from sftrack_ros.model.slowfast import SlowFast
 from sftrack_ros.outputs import replacing
 
@@ -21,20 +24,49 @@ def save_model(model: SlowFast, path: Path) -> None:
         draft.write_bytes(save({name: tensor.contiguous() for name, tensor in model.state_dict().items()}, header))
 
 
-def load_model(path: Path) -> SlowFast:
+def load_model(*paths: Path, settings: Sequence[str] = ()) -> SlowFast:
+    """Read our weights, from their file or its folder, or one or two checkpoints of the paper's authors."""
+    for path in paths:
+        path.stat()
+    if all(path.name.lower().endswith(authors.SUFFIXES) for path in paths):
+        config, weights = authors.read_checkpoints(paths)
+    elif len(paths) == 1:
+        config, weights = _read(weights_file(paths[0]))
+    else:
+        raise InputError("only the authors' checkpoints come as two files, one of each tracker")
+    model = SlowFast(with_settings(config, settings))
+    for name, network in model.named_children():
+        own = {key.removeprefix(f"{name}."): tensor for key, tensor in weights.items() if key.startswith(f"{name}.")}
+        if own or name not in config.untrained:
+            fill(network, own, " and ".join(map(str, paths)))
+    return model.eval()
+
+
+def weights_file(path: Path) -> Path:
+    if not path.is_dir():
+        return path
+    files = sorted(path.glob("[!.]*.safetensors"))
+    if len(files) != 1:
+        raise InputError(f"{path} holds {len(files)} .safetensors files; name the one with the weights")
+    return files[0]
+
+
+def fill(module: nn.Module, weights: Mapping[str, Tensor], source: str) -> None:
+    wanted = module.state_dict()
+    for name in sorted(wanted.keys() | weights.keys()):
+        has, needs = (list(side[name].shape) if name in side else "nothing" for side in (weights, wanted))
+        if has != needs:
+            raise InputError(f"{source} does not fit this model: for {name} it has {has}, and the model needs {needs}")
+    module.load_state_dict(weights)
+
+
+def _read(path: Path) -> tuple[ModelConfig, dict[str, Tensor]]:
     try:
         with safe_open(path, "pt") as file:
             header = json.loads(file.metadata()["sftrack"])
-    except (SafetensorError, KeyError, TypeError) as error:
+        version = header.pop("format")
+        if version <= FORMAT:
+            return ModelConfig.from_json(header), load_file(path)
+    except (SafetensorError, KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{path} does not hold sftrack weights") from error
-    if header["format"] > FORMAT:
-        raise InputError(f"{path} was written by a newer sftrack (format {header['format']})")
-    slow, fast = (
-        NetworkConfig(
-            **{key: tuple(value) if isinstance(value, list) else value for key, value in header[name].items()}
-        )
-        for name in ("slow", "fast")
-    )
-    model = SlowFast(ModelConfig(slow, fast))
-    model.load_state_dict(load_file(path))
-    return model.eval()
+    raise InputError(f"{path} was written by a newer sftrack (format {version})")

@@ -7,7 +7,10 @@ from torch import Tensor, nn
 from torch_geometric.nn.dense import DenseGraphConv
 
 from sftrack_ros.model.config import NetworkConfig
+from sftrack_ros.model.edges import neighbours
 from sftrack_ros.tracking.graph import GRID, NEIGHBOURS
+
+RADIUS = 0.25  # of half the crop's side
 
 
 class Graph(NamedTuple):
@@ -16,19 +19,28 @@ class Graph(NamedTuple):
     cells: Tensor  # batch x GRID² x N
 
 
+def scale_projections(config: NetworkConfig) -> nn.ModuleList:
+    """From each layer's pooled features to a token."""
+    widths = config.graph if config.fusion == "tokens" else ()
+    return nn.ModuleList(nn.Sequential(nn.LayerNorm(width), nn.Linear(width, config.width)) for width in widths)
+
+
 class GraphEncoder(nn.Module):
     """Gives one vector from the coarse grid and, for `tokens` fusion, one from each layer before it."""
 
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
+        self.edges = config.edges
         self.layers = nn.ModuleList(DenseGraphConv(*widths) for widths in pairwise((4, *config.graph)))
-        scales = config.graph if config.fusion == "tokens" else ()
-        self.projections = nn.ModuleList(nn.Sequential(nn.LayerNorm(w), nn.Linear(w, config.width)) for w in scales)
+        self.projections = scale_projections(config)
         self.coarse = nn.Linear(GRID**2 * config.graph[-1], config.width)
         nn.init.zeros_(self.coarse.weight)
 
     def forward(self, graph: Graph) -> list[Tensor]:
-        nodes, adjacency, scales = graph.points, graph.adjacency / NEIGHBOURS, []
+        nodes, adjacency, scales = graph.points, graph.adjacency, []
+        if self.edges != "knn":
+            adjacency = neighbours(nodes[..., :2], nodes[..., 3] != 0, self.edges, RADIUS).to(nodes.dtype)
+        adjacency = adjacency / NEIGHBOURS
         for layer in self.layers:
             nodes = layer(nodes, adjacency).relu()
             scales.append(nodes)

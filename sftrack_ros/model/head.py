@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from sftrack_ros.model.config import NetworkConfig
-from sftrack_ros.model.layers import conv
+from sftrack_ros.model.layers import as_map, conv
 from sftrack_ros.tracking.crop import SEARCH_FACTOR
 
 
@@ -21,8 +21,7 @@ class CentreHead(nn.Module):
         self.output.weight.data *= 0.2
 
     def forward(self, tokens: Tensor) -> Tensor:
-        side = round(tokens.shape[1] ** 0.5)
-        return self.output(self.layers(tokens.transpose(1, 2).unflatten(2, (side, side))))
+        return self.output(self.layers(as_map(tokens)))
 
 
 def cell_centres(maps: Tensor) -> Tensor:

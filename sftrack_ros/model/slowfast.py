@@ -1,41 +1,74 @@
 """The slow and the fast tracker: one network, configured twice."""
 
+import logging
+from collections.abc import Sequence
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
-from sftrack_ros.model.config import ModelConfig, NetworkConfig, config_of
+from sftrack_ros.errors import InputError
+from sftrack_ros.model.branch_head import BranchHead
+from sftrack_ros.model.config import NETWORKS, ModelConfig, NetworkConfig, config_of
 from sftrack_ros.model.embedding import CorrelatingEmbedding
 from sftrack_ros.model.graph import Graph, GraphEncoder
 from sftrack_ros.model.head import CentreHead
 from sftrack_ros.model.layers import Block
+from sftrack_ros.model.patches import PatchEmbedding
+from sftrack_ros.model.pixel_graph import PixelGraphEncoder, Points
+
+log = logging.getLogger(__name__)
+
+# Embedding, graph encoder, activation, the last layer's stochastic depth, and head.
+_FOR_FRAMES: tuple[Any, ...] = PatchEmbedding, PixelGraphEncoder, nn.GELU, 0.1, BranchHead
+_FOR_WINDOWS: tuple[Any, ...] = CorrelatingEmbedding, GraphEncoder, nn.ReLU, 0.0, CentreHead
+
+AnyGraph = Graph | Points | None
 
 
 class Network(nn.Module):
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
+        embedding, graph, activation, drop, head = _FOR_FRAMES if config.reads_frames else _FOR_WINDOWS
         self.config = config
-        self.embedding = CorrelatingEmbedding(config)
-        self.graph = GraphEncoder(config)
-        self.blocks = nn.ModuleList(Block(config.width, config.heads, config.mlp_ratio) for _ in range(config.depth))
+        self.embedding = embedding(config)
+        self.graph = None if config.fusion == "none" else graph(config)
+        self.blocks = nn.ModuleList(
+            Block(config.width, config.heads, config.mlp_ratio, activation(), drop * i / max(config.depth - 1, 1))
+            for i in range(config.depth)
+        )
         self.norm = nn.LayerNorm(config.width, eps=1e-6)
-        self.head = CentreHead(config)
+        self.head = head(config)
 
-    def forward(self, template: Tensor, search: Tensor, graph: Graph) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, template: Tensor, search: Tensor, graph: AnyGraph, template_graph: AnyGraph = None
+    ) -> tuple[Tensor, Tensor]:
         """The head's maps, and the transformer's search tokens, which distillation compares."""
-        return self.locate(*self.embedding.template(template), search, graph)
+        return self.locate(*self.embedding.template(template), search, graph, self.graph_tokens(template_graph))
 
-    def locate(self, template: Tensor, kernels: Tensor, search: Tensor, graph: Graph) -> tuple[Tensor, Tensor]:
-        vectors = self.graph(graph)
+    def locate(
+        self, template: Tensor, kernels: Any, search: Tensor, graph: AnyGraph, template_tokens: Sequence[Tensor] = ()
+    ) -> tuple[Tensor, Tensor]:
+        graphs = template_tokens, self.graph_tokens(graph)
         search = self.embedding.search(search, kernels)
         tokens = torch.cat([search, template], 1)
         for depth, block in enumerate(self.blocks):
-            if self.config.fusion == "tokens":
-                due = [v[:, None] for i, v in enumerate(vectors) if i * len(self.blocks) // len(vectors) == depth]
-                tokens = torch.cat([tokens, *due], 1)
-            tokens = block(tokens)
+            due = [t for scales in graphs for i, t in enumerate(scales) if i * len(self.blocks) // len(scales) == depth]
+            tokens = block(torch.cat([tokens, *due], 1) if due else tokens)
         features = self.norm(tokens[:, : search.shape[1]])
-        fused = features * (1 + vectors[-1][:, None]) if self.config.fusion == "gate" else features
-        return self.head(fused), features
+        return self.decide(features, graph), features
+
+    def graph_tokens(self, graph: AnyGraph) -> list[Tensor]:
+        """One for each scale, if the graph joins the transformer's tokens."""
+        if self.graph is None or graph is None or self.config.fusion == "gate":
+            return []
+        return [vector[:, None] for vector in self.graph(graph)]
+
+    def decide(self, features: Tensor, graph: AnyGraph) -> Tensor:
+        """The head's maps. Graph accumulation runs only this again, with a graph that has grown."""
+        if self.graph is not None and graph is not None and self.config.fusion == "gate":
+            features = features * (1 + self.graph(graph)[-1][:, None])
+        return self.head(features)
 
 
 class SlowFast(nn.Module):
@@ -47,3 +80,12 @@ class SlowFast(nn.Module):
     @classmethod
     def from_config(cls, size: str) -> "SlowFast":
         return cls(config_of(size))
+
+    def to_run(self) -> dict[str, Network]:
+        """The networks to track with, by name. A trained one takes the place of one that is not."""
+        trained = [name for name in NETWORKS if name not in self.config.untrained]
+        if not trained:
+            raise InputError("neither of this model's trackers has been trained")
+        if self.config.untrained:
+            log.warning("only the %s tracker of this model is trained, so it serves every mode", trained[0])
+        return {name: getattr(self, name if name in trained else trained[0]) for name in NETWORKS}
