@@ -35,7 +35,7 @@ class Follower:
     def __init__(self, engine: Engine, history: History, mode: Mode) -> None:
         self.mode = mode
         self._engine, self._history = engine, history
-        self._window = Window(history.width, history.height)
+        self._window = Window()
 
     def start(self, box: Box, at: int, now_us: int) -> None:
         """Follow what is in `box` when event number `at` is next."""
@@ -45,7 +45,7 @@ class Follower:
 
     def restart(self, history: History, keep_target: bool) -> None:
         """Go on in another stream, where a kept target may be anywhere."""
-        self._history, self._window = history, Window(history.width, history.height)
+        self._history = history
         if keep_target:
             self._place(self._motion.box, 0, history.newest_us, -FOUND_ELSEWHERE_ABOVE)
             self._lost = self._first_look is not None
@@ -117,7 +117,7 @@ class Follower:
         self._bias, self._logit_bias = np.zeros(4), 0.0
         self._unrefined: Estimate | None = None
         self._unreviewed, self._reviewed_us, self._unlearned = 0.0, now_us, 0.0
-        self._window.clear()
+        self._window.clear(self._history.width, self._history.height)
         self._window.aim(box)
         self._window.feed(*self._history.before(at), math.inf, 0, math.inf)
         self._window.use()

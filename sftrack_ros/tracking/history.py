@@ -10,6 +10,8 @@ from sftrack_ros.tracking.crop import SAMPLE, Samples
 RING = 2**19
 CHUNK = 2**15  # the most events to add at once
 DEPTH = RING - CHUNK
+NEVER_US = -(2**61)
+LONGEST_STEP_BACK_US = 1_000_000
 
 
 class History:
@@ -19,17 +21,22 @@ class History:
     """
 
     def __init__(self, width: int, height: int) -> None:
-        self.width, self.height, self.count, self.newest_us = width, height, 0, -(2**62)
         # Each event is written twice, a ring apart, so that any run of them is one slice.
         self._samples, self._times = np.empty(2 * RING, SAMPLE), np.empty(2 * RING, np.int64)
         self._samples.view(np.uint8).fill(0)  # touch the pages now, not while answering
         self._times.fill(0)
+        self.reset(width, height)
+
+    def reset(self, width: int, height: int) -> None:
+        self.width, self.height, self.count, self.newest_us = width, height, 0, NEVER_US
         self._votes = np.zeros((height // 4 + 1, width // 4 + 1), np.uint8)
 
-    def add(self, events: Events) -> None:
-        self.count, self.newest_us = _add(
+    def add(self, events: Events) -> int:
+        """Returns how many it took: all, unless time begins again."""
+        taken, self.count, self.newest_us = _add(
             events, self.width, self.height, self._votes, self._samples, self._times, self.count, self.newest_us
         )
+        return taken
 
     def before(self, end: int, start: int = 0) -> tuple[Samples, NDArray]:
         """The samples and times from number `start` up to `end`, as far as they are still held."""
@@ -41,9 +48,11 @@ class History:
 @kernel
 def _add(
     events: Events, width: int, height: int, votes: NDArray, samples: Samples, times: NDArray, count: int, newest: int
-) -> tuple[int, int]:
+) -> tuple[int, int, int]:
     for i in range(len(events)):
         x, y = events[i]["x"], events[i]["y"]
+        if events[i]["t"] + LONGEST_STEP_BACK_US < newest:
+            return i, count, newest
         newest = max(newest, events[i]["t"])
         if x >= width or y >= height:
             continue
@@ -58,4 +67,4 @@ def _add(
             samples[place]["x"], samples[place]["y"], samples[place]["weight"] = x, y, weight
             times[place] = newest
         count += 1
-    return count, newest
+    return len(events), count, newest

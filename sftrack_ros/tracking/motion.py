@@ -115,5 +115,5 @@ def _correct(
         new[2 + axis] = max(min(new[2 + axis], max(longest, min(box[2 + axis], 4 * sensor[axis]))), SMALLEST_SIDE)
         new[axis] = min(max(new[axis], -new[2 + axis] / 2), sensor[axis] + new[2 + axis] / 2)
     recent *= np.exp(-news / memory - span_us / SPEED_MEMORY_US)
-    recent += np.array([new[0] - box[0], new[1] - box[1], span_us, news])
+    recent += np.array([new[0] - box[0], new[1] - box[1], min(span_us, 4 * SPEED_MEMORY_US), news])
     box[:] = new

@@ -12,7 +12,7 @@ from sftrack_ros.events.array import EVENT, MAX_SENSOR_SIDE, Events, make_events
 from sftrack_ros.shipped import WEIGHTS
 from sftrack_ros.tracking.engine import Engine
 from sftrack_ros.tracking.follower import Follower
-from sftrack_ros.tracking.history import CHUNK, History
+from sftrack_ros.tracking.history import CHUNK, NEVER_US, History
 from sftrack_ros.tracking.selection import Selector
 from sftrack_ros.tracking.track import DEFAULT_MODE, Box, Mode, State, Track
 
@@ -37,7 +37,7 @@ class Tracker:
         self.auto_select = auto_select
         self.shed_events = 0
         self._id, self._following = 0, False
-        self._begin(*_REHEARSAL_SIZE)
+        self._history = History(*_REHEARSAL_SIZE)
         self._follower = Follower(Engine(Path(model or WEIGHTS)), self._history, mode)
         self.mode = mode
         self._rehearse()
@@ -65,6 +65,10 @@ class Tracker:
     def track(self) -> Track:
         return self._track_at(self._history.newest_us if self._history.count else 0)
 
+    @property
+    def next_id(self) -> int:
+        return self._id + 1
+
     def set_target(self, box: Box, t: int | None = None) -> int:
         """Follow what is in `box` (x, y, w, h) now, or was at the stream's time `t` in µs. Returns the new id."""
         box, end = self._checked(box), self._history.count
@@ -72,6 +76,9 @@ class Tracker:
             self._start(box, end, self._history.newest_us)
             return self._id
         times = self._history.before(end)[1]
+        if len(times) < end and t < times[0]:
+            held_ms = (times[-1] - times[0]) / 1e3
+            raise InputError(f"the box is older than the {held_ms:.0f} ms of events that are held; give a newer one")
         at = end - len(times) + int(times.searchsorted(t, "right"))
         self._start(box, at, t)
         part = max(-(-(end - at) // CATCH_UP_PARTS), 1)
@@ -85,18 +92,24 @@ class Tracker:
 
     def restart(self, width: int, height: int, keep_target: bool) -> None:
         """The stream has begun again, or changed its size. A kept target is lost, and is searched for."""
-        self._begin(width, height)
+        if not (0 < width <= MAX_SENSOR_SIDE and 0 < height <= MAX_SENSOR_SIDE):
+            raise InputError(f"a sensor of {width}x{height} is impossible: sides go from 1 to {MAX_SENSOR_SIDE}")
+        self._history.reset(int(width), int(height))
+        self._selector = Selector(self._history)
+        self._tick_us, self._told = NEVER_US + 1, State.IDLE
         self._following &= keep_target
         self._follower.restart(self._history, self._following)
 
     def update(self, events: Events) -> list[Track]:
         """Every step that these events complete. The steps do not depend on how the stream is cut."""
         events, tracks = _as_events(events), []
-        for first in range(0, len(events), CHUNK):
-            at = self._history.count
-            self._history.add(events[first : first + CHUNK])
+        while len(events):
+            at, taken = self._history.count, self._history.add(events[:CHUNK])
             while at < self._history.count:
                 at = self._advance(at, tracks)
+            if taken < min(len(events), CHUNK):
+                self.restart(self.width, self.height, keep_target=True)
+            events = events[taken:]
         return tracks
 
     def answer(self, events: Events) -> Track:
@@ -106,7 +119,10 @@ class Tracker:
             kept = events[:: -(len(events) // MOST_LIVE_EVENTS + 1)][::-1]
             self.shed_events += len(events) - len(kept)
             events = kept.view(np.complex128).copy().view(EVENT)  # NumPy copies plain items far faster than records
-        self._history.add(events)
+        if (taken := self._history.add(events)) < len(events):
+            self.restart(self.width, self.height, keep_target=True)
+            at = 0
+            self._history.add(events[taken:])
         if self._following and self._history.count > at:
             self._follower.catch_up(at, self._history.count)
         return self.track
@@ -117,13 +133,6 @@ class Tracker:
             self._follower.refine()
         if self._history.newest_us >= self._tick_us:
             self._tick(self._history.count, self._history.newest_us)
-
-    def _begin(self, width: int, height: int) -> None:
-        if not (0 < width <= MAX_SENSOR_SIDE and 0 < height <= MAX_SENSOR_SIDE):
-            raise InputError(f"a sensor of {width}x{height} is impossible: sides go from 1 to {MAX_SENSOR_SIDE}")
-        self._history = History(int(width), int(height))
-        self._selector = Selector(self._history)
-        self._tick_us, self._told = self._history.newest_us + 1, State.IDLE
 
     def _advance(self, at: int, tracks: list[Track]) -> int:
         """Go on from event number `at` to the next step or tick, and return the next event's number."""
@@ -178,6 +187,7 @@ class Tracker:
     def _rehearse(self) -> None:
         """Take every path once, so that nothing is compiled or allocated while a real packet waits."""
         first, second, third = np.array_split(_rehearsal(), 3)
+        self.restart(*_REHEARSAL_SIZE, keep_target=False)
         self.update(first)
         self.set_target((12, 20, 16, 16))
         self.update(second)

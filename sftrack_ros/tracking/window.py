@@ -28,14 +28,14 @@ STATE = np.dtype(
 class Window:
     """Noise falls evenly and motion does not, so a batch that spreads evenly over the target is taken back."""
 
-    def __init__(self, width: int, height: int) -> None:
-        self._sensor = width, height
+    def __init__(self) -> None:
+        self._sensor = 1, 1
         self._samples = np.full(2 * RING, np.zeros((), SAMPLE))  # written twice, as in History
         self._state = np.zeros(1, STATE)
         self._counters = self._state.view(np.int64)
 
-    def clear(self) -> None:
-        self._counters[:] = 0
+    def clear(self, width: int, height: int) -> None:
+        self._sensor, self._counters[:] = (width, height), 0
 
     def aim(self, box: NDArray) -> None:
         _aim(self._state, box, *self._sensor)
