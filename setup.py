@@ -16,7 +16,6 @@ setup(
     package_data={"": ["*"]},
     entry_points={"console_scripts": ["sftrack = sftrack_ros.cli:main"]},
     install_requires=[
-        "aedat>=2.1",
         "av>=14",
         "h5py>=3.11",
         "jinja2>=3.0",
@@ -26,12 +25,12 @@ setup(
         "onnxruntime>=1.18",
         "opencv-python-headless>=4.9",
         "rich>=13",
-        "rosbags>=0.11",
         "typer>=0.15",
         "zstandard>=0.21",
     ],
     extras_require={
         "train": [
+            "huggingface-hub>=0.25",
             "lightning>=2.4",
             "onnx>=1.17",
             "onnxscript>=0.5",
@@ -46,6 +45,7 @@ setup(
             "hypothesis",
             "mypy",
             "pytest",
+            "rosbags>=0.11",
             "ruff",
         ],
     },
