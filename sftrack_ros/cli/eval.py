@@ -52,13 +52,12 @@ def eval(
 
     from sftrack_ros.evaluation.datasets import find_clips
     from sftrack_ros.evaluation.results import Summary
-    from sftrack_ros.evaluation.timed import first_label
 
     clips = [replace(clip, topic=topic, size=sensor_size) for clip in find_clips(path, labels)]
     with presenting(path, as_json, report) as present:
         for clip in clips:  # a fault in the last clip should not wait for the others' tracking
             with _naming(clip):
-                first_label(clip.labels())
+                clip.check()
         by_clip = [_evaluate(clip, runners) for clip in clips]
         summaries = [Summary(runner.mode, [row[i] for row in by_clip]) for i, runner in enumerate(runners)]
         present(summaries, {clip.name: clip for clip in clips})

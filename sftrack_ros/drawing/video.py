@@ -39,7 +39,8 @@ class Video:
         self.frame_rate = form.frame_rate
         self._container = container
         self._stream = container.add_stream(form.codec, form.frame_rate, form.codec_options)
-        self._stream.pix_fmt, self._stream.codec_context.time_base = form.pixels, _TICK
+        self._codec = self._stream.codec_context
+        self._codec.pix_fmt, self._codec.time_base = form.pixels, _TICK
         self._convert = _Palette().convert if form.pixels == "pal8" else _to_yuv
         self._last_second: float | None = None
         self._ticks = 0
@@ -48,7 +49,7 @@ class Video:
         """Show a picture from this second of playback on. The first is at the start, and long pauses are shortened."""
         frame = self._convert(image)
         if self._last_second is None:
-            self._stream.width, self._stream.height = frame.width, frame.height
+            self._codec.width, self._codec.height = frame.width, frame.height
         else:
             self._ticks += max(round(min(second - self._last_second, _LONGEST_PAUSE) / _TICK), 1)
         frame.pts, frame.time_base, self._last_second = self._ticks, _TICK, second

@@ -10,7 +10,7 @@ from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation.files import read_labels
 from sftrack_ros.evaluation.metrics import Floats
 from sftrack_ros.evaluation.results import Result
-from sftrack_ros.evaluation.timed import Evaluation
+from sftrack_ros.evaluation.timed import Evaluation, first_label
 from sftrack_ros.events.recording import Recording, is_recording, open_recording
 
 log = logging.getLogger(__name__)
@@ -31,6 +31,10 @@ class Clip:
 
     def labels(self) -> Floats:
         return read_labels(self.labels_path)
+
+    def check(self) -> None:
+        """Find what faults can be found quickly, before any clip is tracked."""
+        first_label(self.labels())
 
     def judge(self, evaluation: Evaluation) -> Result:
         return Result.timed(self.name, evaluation)

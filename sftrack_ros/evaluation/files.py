@@ -74,9 +74,19 @@ def has_times(path: Path) -> bool:
 @contextmanager
 def track_writer(path: str | Path) -> Iterator[Callable[[Track], object]]:
     """Yield a function that adds a row to a boxes file. Its tracks' times are µs since the first event."""
+    if _holds_labels(Path(path)):
+        raise InputError(f"will not write over {path}: it holds labels")
     with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
         print(*TRACK_COLUMNS, sep=",", file=file)
         yield lambda track: file.write(_format(track))
+
+
+def _holds_labels(path: Path) -> bool:
+    """Labels are hard to make again, and are easily named by mistake: they too are a NAME.csv."""
+    try:
+        return path.is_file() and Table(path).width == len(LABEL_COLUMNS) and has_times(path)
+    except InputError:
+        return False
 
 
 def _format(track: Track) -> str:

@@ -1,0 +1,159 @@
+"""The commands as users run them, with the shipped weights, on a moving ring."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from html.parser import HTMLParser
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+import pytest
+
+from sftrack_ros.evaluation.files import read_tracks, write_labels
+from sftrack_ros.events.array import make_events
+from sftrack_ros.events.writer import write_raw
+
+COMMAND = [sys.executable, "-m", "sftrack_ros"]
+ENVIRONMENT = os.environ | {"PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[2]), *filter(None, sys.path)])}
+BOX = ["--box", "50,100,40,40", "--start", "0.05"]
+ODD_NAME = "<img src=x onerror=alert(1)> [red]"
+
+
+def sftrack(folder, *arguments, status=0):
+    done = subprocess.run([*COMMAND, *arguments], cwd=folder, env=ENVIRONMENT, capture_output=True, text=True)
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def ring(start_us=0):
+    """Half a second of a dark disc of 40 px that moves right at 200 px/s."""
+    t = np.arange(0, 500_001, 8)
+    angle = np.arcsin(np.random.default_rng(0).uniform(-1, 1, len(t))) + np.pi * (np.arange(len(t)) % 2)
+    return make_events(start_us + t, 60 + t / 5000 + 20 * np.cos(angle), 120 + 20 * np.sin(angle), np.cos(angle) < 0)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    write_raw(tmp_path / "ring.raw", 320, 240, [ring(700_000)])
+    write_labels(tmp_path / "ring.csv", np.array([(t, 40 + 200 * t, 100, 40, 40) for t in np.arange(5, 50) / 100]))
+    return tmp_path
+
+
+def test_track_then_score_agrees_with_eval(folder):
+    sftrack(folder, "track", "ring.raw", *BOX, "--output", "out/boxes.csv")
+    sftrack(folder, "track", "ring.raw", *BOX, "--video", "out/ring.mp4")
+    assert (folder / "boxes.csv").read_text() == (folder / "out/boxes.csv").read_text()
+    first, *_, last = read_tracks(folder / "boxes.csv")
+    assert (first.t, first.box) == (50_000, (50, 100, 40, 40))
+    assert last.box == pytest.approx((140, 100, 40, 40), abs=8)
+    with av.open(str(folder / "out/ring.mp4")) as video:
+        assert video.duration / av.time_base == pytest.approx(4.5, abs=0.1)
+
+    scored = json.loads(sftrack(folder, "score", "boxes.csv", "ring.csv", "--json").stdout)
+    evaluated = json.loads(sftrack(folder, "eval", "ring.raw", "--labels", "ring.csv", "--json").stdout)
+    assert scored["sr"] == pytest.approx(evaluated["sr"], abs=0.25)  # the file rounds boxes to 0.01 px
+    assert evaluated["sr"] > 60 > 20 > evaluated["never_moving"]["sr"]
+    assert evaluated["rule"] == scored["rule"]
+
+
+def test_without_a_box_tracking_begins_after_the_start(folder):
+    sftrack(folder, "track", "ring.raw", "--start", "0.1")
+    first, *_, last = read_tracks(folder / "boxes.csv")
+    assert 100_000 <= first.t <= 400_000
+    assert last.box == pytest.approx((140, 100, 40, 40), abs=10)
+
+
+def test_info_describes_and_draws(folder):
+    facts = json.loads(sftrack(folder, "info", "ring.raw", "--json", "--snapshot", "a.png", "--at", "0.2").stdout)
+    assert (facts["width"], facts["height"], facts["events"], facts["duration_s"]) == (320, 240, 62_501, 0.5)
+    blue, _, red = cv2.split(cv2.imread(str(folder / "a.png")).astype(int))
+    leading_edge = np.nonzero(blue - red > 150)[1].max()
+    assert (leading_edge - 56) / 2 == pytest.approx(120, abs=2)  # a margin, and twice the sensor's size
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_a_folder_in_two_modes_gives_one_table_and_one_self_contained_page(folder):
+    for suffix in ".raw", ".csv":
+        shutil.copy(folder / f"ring{suffix}", folder / f"{ODD_NAME}{suffix}")
+    shutil.copy(folder / "ring.raw", folder / "unlabelled.raw")
+    (folder / "ring.bias").write_text("0 % bias_diff")
+
+    done = sftrack(folder, "eval", ".", "--mode", "fast,hybrid", "--report", "report.html")
+
+    heading, _, odd, plain, mean, rule = done.stdout.splitlines()
+    assert heading.split() == ["fast", "hybrid", "never-moving", "box"]
+    assert odd.removeprefix(ODD_NAME).split() == plain.split()[1:] == mean.split()[1:]
+    assert rule.startswith("Rule: timed")
+    assert "unlabelled.raw" in done.stderr
+    page = Page((folder / "report.html").read_text())
+    links = [attributes[name] for _, attributes in page.tags for name in ("src", "href") if name in attributes]
+    assert all(link.startswith(("data:", "#")) for link in links)
+    tags = [tag for tag, _ in page.tags]
+    assert (tags.count("svg"), tags.count("img"), tags.count("script")) == (3 + 1 + 2, 2 * 2 * 4, 0)
+    assert ODD_NAME in page.text and f"{float(mean.split()[1]):.0f}" in page.text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("track missing.raw", "missing.raw: No such file"),
+        ("track ring.raw --mode quick", "fast, slow, hybrid"),
+        ("track ring.raw --box 1,2,3", "four numbers"),
+        ("track ring.raw --box 1,2,0,4", "positive size"),
+        ("track ring.raw --box 900,2,30,40 --video earlier.mp4", "outside the 320x240 sensor"),
+        ("track ring.raw --start 9", "lasts 0.5 s"),
+        ("track ring.raw --start nan", "cannot be nan"),
+        ("track ring.raw --size big", "WIDTHxHEIGHT"),
+        ("track ring.raw --output ring.raw", "will not write over ring.raw"),
+        ("track ring.raw --output ring.csv", "will not write over ring.csv"),
+        ("track ring.raw --video out.avi", ".mp4 or .gif"),
+        ("track ring.raw --bocks 1", "--bocks"),
+        ("info ring.raw --snapshot a.png --at 9", "lasts 0.5 s"),
+        ("eval ring.raw --labels ms.txt --report earlier.html", "from 0 to 400 s, but the recording from 0 to 0.5 s"),
+        ("score boxes.csv missing.csv", "missing.csv: No such file"),
+    ],
+)
+def test_bad_input_gets_one_line_and_changes_no_file(folder, arguments, cause):
+    (folder / "ms.txt").write_text("t,x,y,w,h\n0,40,100,40,40\n400,120,100,40,40\n")
+    for name in "boxes.csv", "earlier.mp4", "earlier.html":
+        (folder / name).write_text("t,id,x,y,w,h,vx,vy,score,state\n")
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    done = sftrack(folder, *arguments.split(), status=2)
+    assert done.stderr.count("\n") == 1 and cause in done.stderr
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_stopped_run_is_quiet_and_leaves_nothing(tmp_path, stop):
+    write_raw(tmp_path / "long.raw", 320, 240, (ring(lap * 500_008) for lap in range(40)))
+    command = [*COMMAND, "track", "long.raw", *BOX, "--video", "long.mp4"]
+    with subprocess.Popen(command, cwd=tmp_path, env=ENVIRONMENT, stderr=subprocess.PIPE, text=True) as process:
+        while process.poll() is None and not any(draft.stat().st_size for draft in tmp_path.glob(".boxes.*")):
+            time.sleep(0.02)
+        process.send_signal(stop)
+        assert (process.stderr.read(), process.wait()) == ("", 128 + stop)
+    assert [path.name for path in tmp_path.iterdir()] == ["long.raw"]
+
+
+def test_help_loads_no_heavy_library():
+    code = "import sys, sftrack_ros.cli as cli; cli.make_app(); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], env=ENVIRONMENT, text=True).split()
+    assert not {"numpy", "numba", "cv2", "torch", "rclpy"} & set(loaded)
