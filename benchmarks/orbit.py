@@ -22,6 +22,9 @@ def box_at(ms):
     return corner + RADIUS * np.cos(angle), corner + RADIUS * np.sin(angle), TARGET, TARGET
 
 
+FIRST_BOX = [float(value) for value in box_at(0)]
+
+
 class Orbit:
     """With a `rate` in events a second, the camera sweeps over texture, which fills the sensor to that rate."""
 

@@ -17,6 +17,7 @@ from sftrack_ros.ros.shared_events import SharedEvents
 
 def paint(publisher: Publisher, pipe: Connection, events: SharedEvents) -> None:
     overlay, drawn = Overlay(1, 1), 0
+    os.nice(10)  # not sooner, or a busy machine would be slow to show the first image
     while True:
         pipe.send_bytes(b"free")
         track, stamp_ns, frame_id, size, latency_ms, added = pipe.recv()
@@ -32,7 +33,6 @@ def paint(publisher: Publisher, pipe: Connection, events: SharedEvents) -> None:
 
 
 def main(topic: str, pipe_file: str, events_file: str) -> None:
-    os.nice(10)
     cv2.setNumThreads(1)
     rclpy.init(args=[], signal_handler_options=rclpy.SignalHandlerOptions.NO)
     node = rclpy.create_node(f"_sftrack_overlay_{os.getpid()}", enable_rosout=False, start_parameter_services=False)

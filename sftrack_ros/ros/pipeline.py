@@ -4,6 +4,7 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -96,7 +97,8 @@ class Pipeline:
             while size > MAX_BACKLOG_BYTES and len(backlog) > 1:
                 oldest, _ = backlog.popleft()
                 size -= len(oldest.payload)
-                self.stream.skip(oldest)
+                with suppress(InputError):
+                    self.stream.skip(oldest)
                 self.shed_packets += 1
         return backlog
 
@@ -109,7 +111,7 @@ class Pipeline:
         if batch is None:
             return
         if batch.restarted or self.size is None:
-            self._begin(message.width, message.height)
+            self._begin(self.stream.width, self.stream.height)
         events = batch.events
         self._unanswered.append(events)
         self._frame_id, self._received_ns = message.frame_id, received_ns

@@ -1,8 +1,6 @@
-"""The real node as a process, with a simulated camera whose every field a test can bend."""
+"""The real node as a process, and the means to drive it."""
 
-import time
 from contextlib import AbstractContextManager
-from functools import cache
 from pathlib import Path
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -16,69 +14,16 @@ from rclpy.time import Time
 from ros_helpers import NodeProcess, Probe
 from sftrack.srv import SetTarget
 
-from benchmarks import samples
-from benchmarks.orbit import SIDE, Orbit, box_at
-from benchmarks.rig import WRAP_US, Rig, pack_packet
-from sftrack_ros.events.codecs.evt3_encoder import Evt3Encoder
+from benchmarks.faults import Camera
+from benchmarks.orbit import FIRST_BOX
+from benchmarks.rig import Rig
 from sftrack_ros.settings import SETTINGS
 
-PACKET_MS = 4
-FIRST_BOX = [float(value) for value in box_at(0)]
 # A test's own pauses on a busy machine must not read as a silent camera.
 LIVE_SETTINGS = {name: each.default for name, each in SETTINGS.items() if each.live} | {
     "initial_box": FIRST_BOX,
     "stale_after": 60.0,
 }
-
-orbit = cache(Orbit)
-
-
-class Camera:
-    def __init__(self, rig, encoding="evt3", origin_us=0):
-        self.rig, self.encoding, self.origin_us = rig, encoding, origin_us
-        self.ms, self.seq, self.size = 0, 1000, (SIDE, SIDE)
-        self.stamp = time.time_ns  # gives the header's stamp
-        self.alter = lambda events: events
-        self.newest_us = 0
-
-    def packet(self, ms=PACKET_MS):
-        events = orbit().events(self.ms, self.ms + ms) if ms else orbit().events(0, 1)[:0]
-        events["t"] += self.origin_us
-        events = self.alter(events)
-        self.ms, self.seq = self.ms + ms, self.seq + 1
-        self.newest_us = events["t"].item(-1) if len(events) else self.newest_us
-        if self.encoding == "array":
-            return samples.array(events, self.stamp(), self.size)
-        if self.encoding == "evt3" or not len(events):
-            payload, time_base = Evt3Encoder().encode(events), 0
-        else:
-            payload, time_base = samples.payload_of(events, self.encoding)
-        fields = {"encoding": self.encoding, "time_base": time_base, "stamp_ns": self.stamp()}
-        return pack_packet(payload, self.seq, self.size, **fields)
-
-    def connect(self):
-        self.rig.knock(lambda: self.packet(0))
-        return self
-
-    def send(self, *packets):
-        for packet in packets:
-            self.rig.publisher.publish(packet)
-            self.rig.listen(time.perf_counter() + PACKET_MS / 2000)
-
-    def play(self, ms):
-        """Returns the answer to the last packet."""
-        for _ in range(ms // PACKET_MS - 1):
-            self.send(self.packet())
-        seen = len(self.rig.replies)
-        self.send(self.packet())
-        self.rig.wait_until(
-            lambda: len(self.rig.replies) > seen and (self.rig.replies[-1].t - self.newest_us) % WRAP_US == 0, 20
-        )
-        return self.rig.replies[-1]
-
-    def follows(self, ms=200):
-        """Whether the box is on the target after that much more of the stream."""
-        return self.play(ms).overlap(self.ms) > 0.4
 
 
 class LiveNode(AbstractContextManager):

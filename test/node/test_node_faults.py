@@ -1,110 +1,26 @@
 """After each fault of the stream, the real node is on the target again within 200 ms of good events."""
 
 import signal
-import time
 from itertools import pairwise
 
-import numpy as np
 import pytest
 
 pytest.importorskip("sftrack.msg")
 
-from benchmarks.orbit import SIDE, box_at
+from benchmarks.faults import ARRAY_FAULTS, FAULTS, RESTARTS, lose_packets, random_payloads, restart_the_driver
+from benchmarks.orbit import box_at
 from benchmarks.rig import WRAP_US, pack_packet
-from sftrack_ros.events.array import EVENT, make_events
 from sftrack_ros.tracking.track import State
 
-HOUR_US = 3600 * 10**6
-
-
-def lose_packets(camera):
-    for _ in range(5):
-        camera.packet()
-
-
-def repeat_packets(camera):
-    packets = [camera.packet() for _ in range(8)]
-    camera.send(*packets, packets[-1], *packets[2:])
-
-
-def reorder_packets(camera):
-    packets = [camera.packet() for _ in range(6)]
-    camera.send(*(packets[index] for index in (1, 0, 2, 5, 3, 4)))
-
-
-def step_back(camera):
-    camera.origin_us -= 7000
-
-
-def leap_ahead(camera):
-    camera.origin_us += 5_000_000 if camera.encoding == "evt3" else HOUR_US
-
-
-def stray_from_the_future(camera):
-    camera.origin_us += 5_000_000
-    camera.send(camera.packet())
-    camera.origin_us -= 5_000_000
-
-
-def stray_from_the_past(camera):
-    camera.origin_us -= 900_000
-    camera.send(camera.packet())
-    camera.origin_us += 900_000
-
-
-def stray_seq(camera):
-    camera.seq += 10**12
-    camera.send(camera.packet())
-    camera.seq -= 10**12
-
-
-def stray_size(camera):
-    for camera.size in ((640, 480), (0, 0), (2**32 - 1, 2**32 - 1), (SIDE, SIDE)):
-        camera.send(camera.packet())
-
-
-def random_payloads(camera):
-    rng = np.random.default_rng(1)
-    for length in (1, 7, 64, 1001, 4096, 50_000):
-        camera.seq += 1
-        camera.send(pack_packet(rng.bytes(length), camera.seq, camera.size, encoding=camera.encoding))
-
-
-def cut_messages(camera):
-    packet = camera.packet()
-    camera.send(packet[:12], packet[:40], packet[:-100])
-
-
-def add_events(camera, make):
-    def alter(events):
-        both = np.concatenate([events, make(events["t"][0])], dtype=EVENT)
-        return both[np.argsort(both["t"], kind="stable")]
-
-    camera.alter = alter
-
-
-def hot_pixels(camera):
-    x, y = np.tile(np.random.default_rng(2).integers(SIDE, size=(2, 12)), 40)
-    add_events(camera, lambda t: make_events(t + np.arange(len(x)) * 8, x, y, 1))
-
-
-def flicker(camera):
-    y, x = np.indices((24, 24)).reshape(2, -1) + (SIDE - 24) // 2
-    add_events(camera, lambda t: make_events(t + np.arange(len(x)) * 5, x, y, camera.ms // 4 % 2))
-
-
-ANY_TYPE = [lose_packets, repeat_packets, reorder_packets, step_back, leap_ahead]
-ANY_TYPE += [stray_from_the_future, stray_from_the_past, stray_size, cut_messages]
-FAULTS = [(fault, "evt3") for fault in (*ANY_TYPE, stray_seq, random_payloads, hot_pixels, flicker)]
-FAULTS += [(fault, "array") for fault in ANY_TYPE]
-FAULTS += [(random_payloads, encoding) for encoding in ("libcaer", "libcaer_cmp", "mono")]
+CASES = [(fault, "evt3") for fault in FAULTS] + [(fault, "array") for fault in ARRAY_FAULTS]
+CASES += [(random_payloads, encoding) for encoding in ("libcaer", "libcaer_cmp", "mono")]
 
 
 def assert_stamps_rise(replies):
     assert all(before.stamp_ns < after.stamp_ns for before, after in pairwise(replies))
 
 
-@pytest.mark.parametrize(("fault", "encoding"), FAULTS, ids=lambda each: getattr(each, "__name__", each))
+@pytest.mark.parametrize(("fault", "encoding"), CASES, ids=lambda each: getattr(each, "__name__", each))
 def test_the_target_is_kept(live, fault, encoding):
     camera = live.camera(encoding, origin_us=1_000_000)
     before = camera.play(120)
@@ -141,27 +57,8 @@ def test_faults_are_counted_and_named(live):
     assert "unknown encoding 'evt9'; sftrack reads evt3, libcaer" in live.log
 
 
-def loop_the_bag(camera):
-    """Seq, time and the recorded stamps all fall back."""
-    began_ns = time.time_ns() - 2 * 10**9
-    camera.ms, camera.seq, camera.stamp = 0, 1000, lambda: began_ns + camera.ms * 10**6
-
-
-def restart_the_driver(camera):
-    camera.ms, camera.seq, camera.origin_us = 0, 0, 0
-
-
-def reset_the_sensor_clock(camera):
-    camera.ms, camera.origin_us = 0, 0
-
-
-def change_the_sensor(camera):
-    camera.origin_us += camera.ms * 1000
-    camera.ms, camera.size = 0, (346, 260)
-
-
 @pytest.mark.parametrize("encoding", ["evt3", "array"])
-@pytest.mark.parametrize("restart", [loop_the_bag, restart_the_driver, reset_the_sensor_clock, change_the_sensor])
+@pytest.mark.parametrize("restart", RESTARTS)
 def test_a_restart_begins_again_from_the_initial_box(live, restart, encoding):
     camera = live.camera(encoding, origin_us=3_000_000)
     before = camera.play(240)

@@ -1,7 +1,11 @@
 """What a planner sees of the real node."""
 
 import math
+import select
+import subprocess
+import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +15,7 @@ pytest.importorskip("sftrack.msg")
 from diagnostic_msgs.msg import DiagnosticStatus
 from event_camera_msgs.msg import EventPacket
 from geometry_msgs.msg import Vector3Stamped
-from live_node import FIRST_BOX, LiveNode
+from live_node import LiveNode
 from rcl_interfaces.srv import DescribeParameters, GetParameters
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
@@ -20,7 +24,7 @@ from sftrack.msg import Track
 from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection2DArray
 
-from benchmarks.orbit import SIDE, box_at
+from benchmarks.orbit import FIRST_BOX, SIDE, box_at
 from sftrack_ros.drawing.colours import STATE_COLOURS
 from sftrack_ros.settings import NO_BOX, SETTINGS
 from sftrack_ros.tracking.track import State
@@ -227,3 +231,18 @@ def test_a_second_tracker_on_sim_time_follows_a_looping_bag(live, tmp_path):
             assert camera.follows(300) and first_camera.follows(40)
             assert camera.rig.replies[-1].stamp_ns == pytest.approx(500.3e9, abs=1e6)
         assert second.log.count("restarted") == 1
+
+
+def test_the_subscriber_in_the_docs_prints_the_target(live):
+    page = (Path(__file__).parents[2] / "docs/node.md").read_text()
+    code = page.partition("```python\n")[2].partition("```")[0]
+    camera = live.camera()
+    command = [sys.executable, "-c", code, "--ros-args", "-r", "__ns:=/shared"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as planner:
+        try:
+            live.probe.wait_until(lambda: camera.play(20) and select.select([planner.stdout], [], [], 0)[0])
+            line = planner.stdout.readline()
+        finally:
+            planner.terminate()
+    centres = ((each.id, each.box[0] + each.box[2] / 2, each.box[1] + each.box[3] / 2) for each in camera.rig.replies)
+    assert line in {"target {} at {:.1f}, {:.1f}\n".format(*centre) for centre in centres}

@@ -12,10 +12,11 @@ pytest.importorskip("sftrack.msg")
 from event_camera_msgs.msg import EventPacket
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
-from live_node import FIRST_BOX, LiveNode
+from live_node import LiveNode
 from rclpy.qos import qos_profile_sensor_data
 from std_msgs.msg import String
 
+from benchmarks.orbit import FIRST_BOX
 from benchmarks.rig import memory_mb
 from sftrack_ros.tracking.track import State
 

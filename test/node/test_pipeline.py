@@ -5,7 +5,7 @@ import time
 import numpy as np
 import pytest
 
-from benchmarks.orbit import SIDE, Orbit, box_at
+from benchmarks.orbit import FIRST_BOX, SIDE, Orbit
 from sftrack_ros.events.array import make_events
 from sftrack_ros.events.messages import Message
 from sftrack_ros.ros.pipeline import MAX_BACKLOG_BYTES, MAX_TURNS_BEHIND, Pipeline
@@ -18,13 +18,14 @@ FRESH_NS, OLD_NS = -60 * 10**9, 10**9  # how long a packet has waited; fresh one
 class Bench:
     def __init__(self):
         self.orbit, self.answers, self.ms = Orbit(), [], 0
-        settings = {"initial_box": tuple(map(float, box_at(0))), "auto_select": False}
+        settings = {"initial_box": FIRST_BOX, "auto_select": False}
         self.pipeline = Pipeline(Tracker(SIDE, SIDE), settings, self.answers.append, lambda events: None)
 
     def backlog(self, count, waited_ns, padding=b""):
         """Returns how many answers those packets got."""
         arrivals, answered = [], len(self.answers)
-        for self.ms in range(self.ms + 1, self.ms + count + 1):
+        for _ in range(count):
+            self.ms += 1
             payload, self.newest_us = self.orbit.evt3(self.ms - 1, self.ms)
             message = Message(self.ms * 10**6, "", SIDE, SIDE, self.ms, 0, "evt3", payload + padding)
             arrivals.append((message, time.time_ns() - waited_ns))
