@@ -1,11 +1,10 @@
 """Delimited text as people save it: any usual separator, titles, comments, empty rows, decimal commas."""
 
 import csv
+import math
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
@@ -15,12 +14,13 @@ from numpy.typing import NDArray
 from sftrack_ros.errors import InputError
 
 SEPARATORS = (",", "\t", ";", "|", " ")
-COMMENTS = ("#", "%", "//", "```")
 SAMPLE_LINES = 300
 MIN_NUMBERS = 3  # a line with fewer is a title or a detail of the export
 MAX_LINE_CHARS = 1 << 16
-BLOCK_CHARS = 1 << 20
+BLOCK_CHARS = 1 << 18
 
+_COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|%|//|```)")  # a spreadsheet's #N/A or #DIV/0! is a bad cell
+_BOOLEAN = re.compile(r"(True|true|TRUE)|False|false|FALSE")
 _UNIT = re.compile(r"[(\[]?([mμun]?s|sec|seconds?|px|pixels?|px/s|-|)[)\]]?")
 _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{mark} ']\d{{3}})+([^\d{mark}]\d*)?") for mark in ",."}
 
@@ -31,6 +31,7 @@ class Table:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
         self.progress = 0.0
+        self.is_cut_short = False
         with self._open() as file:
             lines = [file.readline(MAX_LINE_CHARS) for _ in range(SAMPLE_LINES)]
         if any("\0" in line for line in lines[:2]):
@@ -44,17 +45,27 @@ class Table:
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Yield each data row's line number and cells. Empty cells at its end are left off."""
-        for first_line, lines in self._line_blocks():
-            yield from self._rows(first_line, lines)
+        for first_line, text in self._text_blocks():
+            yield from self._rows(first_line, text)
 
-    def blocks(self, columns: Sequence[int] | None = None, finite: bool = False) -> Iterator[NDArray[np.float64]]:
-        """Yield the numbers in the given columns, some thousands of rows at a time."""
-        columns = range(self.width) if columns is None else columns
-        for first_line, lines in self._line_blocks():
-            block = self._plain_block(lines, columns)
-            if block is None or (finite and not np.isfinite(block).all()):
-                rows = self._rows(first_line, lines)
-                block = np.array([self._numbers(cells, line, columns, finite) for line, cells in rows])
+    def blocks(self, columns: Sequence[int], may_be_cut: bool = False) -> Iterator[NDArray[np.float64]]:
+        """Yield the finite numbers in the given columns, many rows at a time.
+
+        With `may_be_cut`, an unfinished last row is left out and sets `is_cut_short`.
+        """
+        from sftrack_ros.plain_rows import parse_plain_rows  # rows() does without numba
+
+        for first_line, text in self._text_blocks():
+            whole, _, last = text.rpartition("\n")
+            if may_be_cut and 0 < len(self._cells(last)) < self.width:
+                text, self.is_cut_short = whole, True
+            if "e" in text or "E" in text:
+                text = _BOOLEAN.sub(lambda match: "1" if match[1] else "0", text)
+            block = parse_plain_rows(text, self._separator, self._decimal_mark or ".", self.width)
+            if block is None:
+                block = np.array([self._numbers(cells, line, columns) for line, cells in self._rows(first_line, text)])
+            else:
+                block = block[:, columns]
             if len(block):
                 yield block
 
@@ -82,7 +93,7 @@ class Table:
             raise InputError(f"cannot read {self.path}: {error.strerror}") from None
 
     def _cells(self, line: str) -> list[str]:
-        return [] if line.lstrip().startswith(COMMENTS) else _split(line, self._separator)
+        return [] if _COMMENT.match(line) else _split(line, self._separator)
 
     def _find_header(self, lines: list[str]) -> tuple[list[str] | None, int, int]:
         """Return the column names, the number of lines before the data, and the number of columns."""
@@ -105,41 +116,32 @@ class Table:
             first -= 1  # a faulty first row is an error, not a title
         return None, first, width
 
-    def _line_blocks(self) -> Iterator[tuple[int, list[str]]]:
+    def _text_blocks(self) -> Iterator[tuple[int, str]]:
+        """Yield the data in runs of whole lines, each with the number of its first."""
         with self._open() as file:
             size = max(1, self.path.stat().st_size)
-            done = sum(map(len, islice(iter(lambda: file.readline(MAX_LINE_CHARS), ""), self._start)))
+            done = sum(len(file.readline(MAX_LINE_CHARS)) for _ in range(self._start))
             first_line = self._start + 1
             while text := file.read(BLOCK_CHARS):
-                rest = file.readline(MAX_LINE_CHARS)
-                lines = (text + rest).removesuffix("\n").split("\n")
+                text += (rest := file.readline(MAX_LINE_CHARS))
+                next_line = first_line + text.count("\n")
                 if len(rest) == MAX_LINE_CHARS:
-                    raise self.error(first_line + len(lines) - 1, f"it is longer than {MAX_LINE_CHARS:,} characters")
-                done += len(text) + len(rest)
+                    raise self.error(next_line, f"it is longer than {MAX_LINE_CHARS:,} characters")
+                done += len(text)
                 self.progress = min(1.0, done / size)
-                yield first_line, lines
-                first_line += len(lines)
+                yield first_line, text
+                first_line = next_line
 
-    def _rows(self, first_line: int, lines: list[str]) -> Iterator[tuple[int, list[str]]]:
-        for line, text in enumerate(lines, first_line):
-            if cells := self._cells(text):
-                yield line, cells
+    def _rows(self, first_line: int, text: str) -> Iterator[tuple[int, list[str]]]:
+        for number, line in enumerate(text.split("\n"), first_line):
+            if cells := self._cells(line):
+                yield number, cells
 
-    def _plain_block(self, lines: list[str], columns: Sequence[int]) -> NDArray[np.float64] | None:
-        """Most files are plain numbers, which NumPy reads twenty times as fast."""
-        if self._decimal_mark == "." and lines[0].strip():
-            with suppress(ValueError):
-                delimiter = None if self._separator == " " else self._separator
-                block = np.loadtxt(lines, delimiter=delimiter, comments=None, quotechar='"', ndmin=2)
-                if block.shape[1] == self.width:
-                    return block[:, columns]
-        return None
-
-    def _numbers(self, cells: list[str], line: int, columns: Sequence[int], finite: bool) -> list[float]:
+    def _numbers(self, cells: list[str], line: int, columns: Sequence[int]) -> list[float]:
         if not max(columns) < len(cells) <= self.width:
             raise self.error(line, f"expected {self.width} cells, found {len(cells)}")
         numbers = [self.number(cells[column], line) for column in columns]
-        if finite and not np.isfinite(numbers).all():
+        if not all(map(math.isfinite, numbers)):
             raise self.error(line, "a number is NaN or infinite")
         return numbers
 

@@ -10,7 +10,7 @@ MAX_PACKET_BYTES = 16 * MAX_PACKET_EVENTS
 MAX_RECORD_BYTES = 1 << 29  # one chunk of a file, unpacked
 
 
-def check_size(width: int, height: int) -> Size:
+def check_size(width: int, height: int, source: str = "") -> Size:
     if not (0 < width <= MAX_SENSOR_SIDE and 0 < height <= MAX_SENSOR_SIDE):
-        raise InputError(f"a sensor of {width}x{height} is impossible; each side must be 1 to {MAX_SENSOR_SIDE}")
+        raise InputError(f"{source}no sensor is {width}x{height}; each side must be 1 to {MAX_SENSOR_SIDE}")
     return int(width), int(height)

@@ -43,25 +43,33 @@ class Bag:
     def messages(self, topics: Collection[str]) -> Iterator[BagMessage]:
         for index, part in enumerate(self._parts):
             with self._storage(part) as storage:
-                for message in storage.messages(topics) if storage else ():
-                    self.progress = (index + storage.progress) / len(self._parts)  # type: ignore[union-attr]
-                    if message.data[:4] == ZSTD_MAGIC and not self.topics[message.topic].ros1:
-                        message = message._replace(data=unpack("zstd", message.data))
+                if storage is None:
+                    continue
+                for message in storage.messages(topics):
+                    self.progress = (index + storage.progress) / len(self._parts)
+                    if message.data[:4] == ZSTD_MAGIC:  # compressed message by message
+                        message = message._replace(data=unpack("zstd", message.data) or message.data)
                     yield message
 
     def _find_parts(self, folder: Path) -> list[Path]:
-        """The metadata is often stale or missing, so the folder decides; it only helps to tell what is gone."""
+        """The metadata is often stale or missing, so the folder decides, and the metadata only helps."""
         names = {path.name for path in folder.iterdir() if PART_NAME.fullmatch(path.name) and path.is_file()}
         names -= {name.removesuffix(".zstd") for name in names if name.endswith(".zstd")}  # left by a player
         if not names:
             raise InputError(f"{folder} is a folder, but holds no .mcap, .db3 or .bag file")
         metadata = folder / "metadata.yaml"
         text = metadata.read_text(errors="replace") if metadata.is_file() else ""
-        listed = set(re.findall(r"[^\s/\"'\[,]+\.(?:mcap|db3)", text))
-        if len(listed) > len(names):
-            gone = sorted(name for name in listed if not {name, f"{name}.zstd"} & names)
+        listed = set(re.findall(r"[^\s/\"'\[,]{1,255}\.(?:mcap|db3)", text))
+        parts = {name for name in names if _family(name) in set(map(_family, listed))}
+        if not parts and len(set(map(_family, names))) > 1:
+            raise InputError(f"{folder} holds several bags; choose one: {', '.join(sorted(names))}")
+        parts = parts or names
+        if names - parts:
+            self._notice(f"left out {', '.join(sorted(names - parts))}, which metadata.yaml does not list")
+        if len(listed) > len(parts):
+            gone = sorted(name for name in listed if not {name, f"{name}.zstd"} & parts)
             self._notice(f"it lacks {', '.join(gone)}, which metadata.yaml lists")
-        return [folder / name for name in sorted(names, key=_natural_order)]
+        return [folder / name for name in sorted(parts, key=_natural_order)]
 
     @contextmanager
     def _storage(self, part: Path) -> Iterator[Storage | None]:
@@ -95,6 +103,11 @@ class Bag:
 def _start_of(path: Path) -> bytes:
     with path.open("rb") as file:
         return file.read(16)
+
+
+def _family(name: str) -> str:
+    """The parts of one bag differ only in their numbers."""
+    return re.sub(r"_?\d+|\.zstd$|\.active$", "", name)
 
 
 def _natural_order(name: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""MCAP files. The libraries need a whole file, or at least whole chunks, and a robot that loses power leaves neither."""
+"""MCAP files. The libraries need at least whole chunks, which a robot that loses power does not leave."""
 
 import io
 import struct

@@ -65,7 +65,8 @@ class Ros1Storage(Storage):
                 if topic is None:
                     self.notice("left out damaged records")
                 elif topic.name in topics:
-                    yield BagMessage(topic.name, _number(time[:4]) * 10**9 + _number(time[4:8]), file.read(length))
+                    time_ns = _number(time[:4]) * 10**9 + _number(time[4:8])
+                    yield BagMessage(topic.name, time_ns, read_up_to(file, length))
             file.seek(end)
 
     def _walk_chunk(self, fields: Fields, data: bytes, topics: Collection[str], offset: int) -> Iterator[BagMessage]:

@@ -27,6 +27,7 @@ class Aedat2Recording(BinaryRecording, ColumnRecording):
         first = np.frombuffer(next(self._blocks(self._record.itemsize), b""), self._record)
         # The header may name no chip, or the wrong one; only a DAVIS sets bits 16 to 30 throughout.
         self._is_davis = np.count_nonzero(first["address"] > 0xFFFF) > len(first) / 2
+        self._is_mirrored = "dvxplorer" not in chip.lower()
         if not self._is_davis:
             return 128, 128
         return size_of_chip(chip) if "dvs128" not in chip.lower() else None
@@ -50,5 +51,7 @@ class Aedat2Recording(BinaryRecording, ColumnRecording):
                 yield self._events(times, address >> 1 & 0x7F, address >> 8 & 0x7F, ~address & 1)
 
     def _orient(self, events: Events) -> Events:
-        events["x"], events["y"] = self.width - 1 - events["x"], self.height - 1 - events["y"]
+        events["y"] = self.height - 1 - events["y"]
+        if self._is_mirrored:
+            events["x"] = self.width - 1 - events["x"]
         return events

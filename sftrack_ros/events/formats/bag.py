@@ -10,7 +10,7 @@ from sftrack_ros.events.codecs import check_encoding
 from sftrack_ros.events.formats.base import Recording
 from sftrack_ros.events.limits import Size
 from sftrack_ros.events.messages import ARRAY_TYPES, PACKET_TYPES, Message, parse_array, parse_packet
-from sftrack_ros.events.stream import MessageStream
+from sftrack_ros.events.stream import Batch, MessageStream
 
 PARSERS = {
     **dict.fromkeys(PACKET_TYPES, parse_packet),
@@ -28,23 +28,23 @@ class BagRecording(Recording):
             found = ", ".join(f"{name} ({each.type})" for name, each in bag.topics.items()) or "no readable topics"
             raise InputError(f"{self.path} has no event topic; it has {found}")
         if topic is None and len(names) > 1:  # a trigger topic, or one that stayed silent, is no rival
-            names = [name for name in names if self._sample(name, [])] or names
-        faults: list[str] = []
-        sample = self._sample(self._choose(topic, names), faults)
+            names = [name for name in names if self._sample(name)[0]] or names
+        sample, fault = self._sample(self._choose(topic, names))
         if not sample:
-            raise InputError(f"{self.path}, topic {self.topic}: {faults[0] if faults else 'it has no pixel events'}")
+            raise InputError(f"{self.path}, topic {self.topic}: {fault or 'it has no pixel events'}")
         width, height = Counter((message.width, message.height) for message in sample).most_common(1)[0][0]
         return (width, height) if width and height else None
 
-    def _sample(self, topic: str, faults: list[str]) -> list[Message]:
-        """Return the topic's first few messages that could hold pixel events."""
-        sample = []
-        triggers = 0
-        for message in self._messages(topic, faults):
+    def _sample(self, topic: str) -> tuple[list[Message], str]:
+        """Return the topic's first few messages that could hold pixel events, and why any before them could not."""
+        kind = self._bag.topics[topic]
+        sample, triggers, fault = [], 0, ""
+        for raw in self._bag.messages({topic}):
             try:
+                message = PARSERS[kind.type](raw.data, kind.ros1)
                 check_encoding(message.encoding)
             except InputError as error:
-                faults[:] = faults or [str(error)]
+                fault = fault or str(error)
                 continue
             if message.encoding == "trigger":
                 triggers += 1
@@ -52,49 +52,46 @@ class BagRecording(Recording):
                 sample.append(message)
             if SAMPLE_MESSAGES in (len(sample), triggers):
                 break
-        return sample
-
-    def _messages(self, topic: str, faults: list[str]) -> Iterator[Message]:
-        kind = self._bag.topics[topic]
-        for raw in self._bag.messages({topic}):
-            try:
-                yield PARSERS[kind.type](raw.data, kind.ros1)
-            except InputError as error:
-                faults[:] = faults or [str(error)]
+        return sample, fault
 
     def _read(self) -> Iterator[Events]:
+        """A recording has one time line, so a clock that began again is made to run on from the old one."""
+        shift_us = newest_us = restarts = shifted_restarts = 0
+        for events, restarted in self._batches():
+            restarts += restarted
+            if not len(events):
+                continue
+            if shifted_restarts < restarts:
+                shift_us, shifted_restarts = max(shift_us, newest_us + 1 - events["t"].item(0)), restarts
+            if shift_us:
+                events["t"] += shift_us
+            newest_us = events["t"].item(-1)
+            yield events
+        if restarts:
+            self._notice(f"restarts of the stream, after which time is made to run on: {restarts:,}")
+
+    def _batches(self) -> Iterator[Batch]:
         kind = self._bag.topics[str(self.topic)]
         stream = MessageStream((self.width, self.height))
-        unreadable, first_fault, restarts = 0, "", 0
-        shift_us = newest_us = 0
-        rebase = False
+        unreadable, fault = 0, ""
         for raw in self._bag.messages({kind.name}):
             self.progress = self._bag.progress
             try:
                 batch = stream.push(PARSERS[kind.type](raw.data, kind.ros1))
             except InputError as error:
-                unreadable, first_fault = unreadable + 1, first_fault or str(error)
+                unreadable, fault = unreadable + 1, fault or str(error)
                 continue
-            if batch is None:
-                continue
-            restarts, rebase = restarts + batch.restarted, rebase or batch.restarted
-            if len(events := batch.events):
-                if rebase:  # a recording has one time line, so a clock that began again carries on from the old one
-                    shift_us, rebase = max(shift_us, newest_us + 1 - events["t"].item(0)), False
-                if shift_us:
-                    events["t"] += shift_us
-                newest_us = events["t"].item(-1)
-                yield events
+            if batch:
+                yield batch
         if batch := stream.flush():
-            batch.events["t"] += shift_us
-            yield batch.events
-        self._off_sensor_events = stream.off_sensor_events
+            yield batch
+        self._off_sensor_events = stream.faults.off_sensor_events
         for count, text in (
-            (unreadable, f"unreadable messages left out (the first: {first_fault})"),
-            (stream.lost_packets, "packets lost before they were recorded"),
+            (unreadable, f"unreadable messages left out (the first: {fault})"),
+            (stream.lost_packets, "packets missing from the sequence"),
             (stream.dropped_packets, "repeated, late or corrupt packets left out"),
+            (stream.faults.mistimed_events, "events with impossible times left out"),
             (stream.unknown_words, "words of no known type skipped"),
-            (restarts, "restarts of the stream, after which time is made to run on"),
         ):
             if count:
                 self._notice(f"{text}: {count:,}")

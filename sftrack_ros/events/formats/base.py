@@ -24,6 +24,7 @@ COMMON_SENSORS = (
     (1280, 800),
     (1280, 960),
 )
+EVENTS_TO_FILL_A_SENSOR = 2_000_000  # so many that reach exactly a sensor's two far edges settle its size
 MAX_NOTICES = 20
 
 
@@ -44,7 +45,8 @@ class Recording(ABC):
             raise InputError(f"{path} is {self.format}, which has no topics, so it has no {topic!r}")
         if given and stated and given != stated:
             self._notice(f"it states a {stated[0]}x{stated[1]} sensor; using {given[0]}x{given[1]} as asked")
-        self.width, self.height = given or (check_size(*stated) if stated else self._infer_size())
+        self.width, self.height = given or (check_size(*stated, f"{path}: ") if stated else self._infer_size())
+        self.progress = 0.0
 
     def __iter__(self) -> Iterator[Events]:
         return map(self._orient, self._pass())
@@ -78,12 +80,14 @@ class Recording(ABC):
 
     def _infer_size(self) -> Size:
         self.width = self.height = MAX_SENSOR_SIDE
-        width = height = 0
+        width = height = count = 0
         for events in self._pass():
             width, height = max(width, int(events["x"].max()) + 1), max(height, int(events["y"].max()) + 1)
+            count += len(events)
+            if count >= EVENTS_TO_FILL_A_SENSOR and (width, height) in COMMON_SENSORS:
+                break
         fitting = (size for size in COMMON_SENSORS if size[0] >= width and size[1] >= height)
         self.width, self.height = next(fitting, (width, height))
-        self.progress = 0.0
         self._notice(f"it does not state the sensor's size; assuming {self._sensor} (set it with --size)")
         return self.width, self.height
 

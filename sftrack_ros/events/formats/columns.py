@@ -30,10 +30,11 @@ UNITS = {
 EPOCH_NS = 1e17
 MAX_TIME_US = 2.0**62
 MAX_DISORDER = 0.25  # the share of rows in which time may fall
-# Even a still scene makes some noise, so a rate in events a second below these casts doubt on a guessed unit.
-IMPOSSIBLE_RATE = 100
-DOUBTFUL_RATE = 5000
+# In events a second. Even a still scene makes some noise, so the rate tells whether a guessed unit can be right.
+IMPOSSIBLE_RATE = 20
+USUAL_RATES = (5e3, 1e8)
 ROWS_FOR_A_RATE = 1000
+SECONDS_FOR_A_RATE = 600
 
 
 def words_in(name: str) -> list[str]:
@@ -57,19 +58,20 @@ class ColumnRecording(Recording):
 
     def _guess_places(self, blocks: Iterable[Column]) -> list[int]:
         """Return the places of t, x, y and p in rows of four numbers, reading until just one usual order fits."""
-        disorder = dict.fromkeys(USUAL_ORDERS, 0)
+        doubts = dict.fromkeys(USUAL_ORDERS, (0, False, 0.0))  # falls of time, then odd pixels, then far ones
         rows = 0
         for block in blocks:
             rows += len(block)
-            for order in list(disorder):
+            for order, (falls, _, _) in list(doubts.items()):
                 t, x, y, p = (block[:, order.index(field)] for field in FIELDS)
-                disorder[order] += int(np.count_nonzero(t[1:] < t[:-1]))
-                on_sensor = np.median(x) < MAX_SENSOR_SIDE and np.median(y) < MAX_SENSOR_SIDE
-                if not on_sensor or not np.isin(p, (-1, 0, 1)).all() or disorder[order] > MAX_DISORDER * rows:
-                    del disorder[order]
-            if len(disorder) <= 1:
+                falls += int(np.count_nonzero(t[1:] < t[:-1]))
+                reach = float(max(np.median(x), np.median(y)))
+                doubts[order] = falls, bool((x != np.round(x)).any() or (y != np.round(y)).any()), reach
+                if not reach < MAX_SENSOR_SIDE or not np.isin(p, (-1, 0, 1)).all() or falls > MAX_DISORDER * rows:
+                    del doubts[order]
+            if len(doubts) <= 1:
                 break
-        best = [order for order, falls in disorder.items() if falls == min(disorder.values())]
+        best = [order for order, doubt in doubts.items() if doubt == min(doubts.values())]
         if len(best) != 1:
             raise InputError(f"{self.path}: cannot tell which columns are t, x, y and p; name them in a header")
         return [best[0].index(field) for field in FIELDS]
@@ -85,14 +87,14 @@ class ColumnRecording(Recording):
             self._us_per_unit = 1e-3
             return
         self._us_per_unit, unit = (1e6, "seconds") if (times % 1).any() else (1.0, "microseconds")
-        if len(times) < ROWS_FOR_A_RATE:
+        seconds = float(np.ptp(times)) * self._us_per_unit / 1e6 if len(times) else 0.0
+        if not seconds or (len(times) < ROWS_FOR_A_RATE and seconds < SECONDS_FOR_A_RATE):
             return
-        seconds = float(np.ptp(times)) * self._us_per_unit / 1e6
-        reading = f"read as {unit}, its first {len(times):,} events take {seconds:,.1f} s"
+        reading = f"read as {unit}, its first {len(times):,} events take {seconds:.3g} s"
         cure = "name the unit in the time column's name: t_s, t_ms, t_us or t_ns"
-        if len(times) < IMPOSSIBLE_RATE * seconds:
+        if len(times) / seconds < IMPOSSIBLE_RATE:
             raise InputError(f"{self.path}: the unit of time is unclear ({reading}); {cure}")
-        if len(times) < DOUBTFUL_RATE * seconds:
+        if not USUAL_RATES[0] <= len(times) / seconds <= USUAL_RATES[1]:
             self._notice(f"{reading}; if that is wrong, {cure}")
 
     def _events(self, t: Column, x: Column, y: Column, p: Column) -> Events:

@@ -6,10 +6,12 @@ from pathlib import Path
 from sftrack_ros.events.formats.binary import read_header
 from sftrack_ros.events.limits import Size
 
+# Older headers name only the camera's system.
 SYSTEM_SIZES = {
     **dict.fromkeys((21, 23, 25, 28, 29, 33, 34, 35, 40, 41), (640, 480)),
     **dict.fromkeys((26, 30, 31, 39, 46, 48, 49, 50), (1280, 720)),
 }
+SYSTEM_ENCODINGS = {system: "3" if system in (30, 40, 46, 48, 49, 50) else "2" for system in SYSTEM_SIZES}
 
 
 class Header:
@@ -18,7 +20,8 @@ class Header:
         self.fields = {key: value.strip() for key, _, value in (line.lower().partition(" ") for line in lines)}
         encoding, *options = self.fields.get("format", "").split(";")
         self.fields |= {key: value for key, _, value in (option.partition("=") for option in options)}
-        self.encoding = re.sub(r"^evt|\.0$|\.", "", encoding or self.fields.get("evt", ""))  # "2", "21" or "3"
+        encoding = encoding or self.fields.get("evt") or SYSTEM_ENCODINGS.get(self.system or 0, "")
+        self.encoding = re.sub(r"^evt|\.0$|\.", "", encoding)  # "2", "21" or "3"
 
     @property
     def system(self) -> int | None:

@@ -29,13 +29,13 @@ class TextRecording(ColumnRecording):
                 found = ", ".join(table.names)[:80]
                 raise InputError(f"{self.path}: events need one column each of t, x, y and p, but it has {found!r}")
         elif table.width == len(FIELDS):
-            places = self._guess_places(table.blocks(finite=True))
+            places = self._guess_places(table.blocks(range(len(FIELDS)), may_be_cut=True))
         elif table.width:
             raise InputError(f"{self.path} has {table.width} columns; name t, x, y and p in a header")
         else:
             raise InputError(f"{self.path} holds no rows of numbers, so no events")
         self._places = places
-        for block in table.blocks(places, finite=True):
+        for block in table.blocks(places, may_be_cut=True):
             if block[:, 0].any():  # zeros say nothing of the unit
                 self._settle_unit(table.names[places[0]] if table.names else "", block[:, 0])
                 break
@@ -45,6 +45,8 @@ class TextRecording(ColumnRecording):
         return None
 
     def _read(self) -> Iterator[Events]:
-        for block in self._table.blocks(self._places, finite=True):
+        for block in self._table.blocks(self._places, may_be_cut=True):
             self.progress = self._table.progress
             yield self._events(*block.T)
+        if self._table.is_cut_short:
+            self._notice("it is cut short within its last line")
