@@ -111,7 +111,8 @@ def stray_seq(camera):
 
 
 def stray_size(camera):
-    for camera.size in ((640, 480), (0, 0), (2**32 - 1, 2**32 - 1), camera.size):
+    for size in ((640, 480), (0, 0), (2**32 - 1, 2**32 - 1), camera.size):
+        camera.size = size
         camera.send(camera.packet())
 
 

@@ -66,7 +66,7 @@ class Rig(AbstractContextManager):
 
     @property
     def connected(self):
-        return self.publisher.get_subscription_count() and self._tracks.get_publisher_count()
+        return self.publisher.get_subscription_count() and self.node.count_publishers(self._tracks.topic_name)
 
     def listen(self, until_s):
         """Take replies until that `perf_counter` time."""

@@ -12,7 +12,7 @@ _NUDGE = 1e-6
 
 
 class Lens:
-    def __init__(self, info: Any, sensor_size: tuple[int, int] | None) -> None:
+    def __init__(self, info: Any) -> None:
         """`info` has the fields of sensor_msgs/CameraInfo."""
         fx, _, cx, _, fy, cy, *_ = map(float, info.k)
         distortion, model = [float(value) for value in info.d], info.distortion_model
@@ -23,13 +23,15 @@ class Lens:
             known = ", ".join(filter(None, COEFFICIENTS))
             raise InputError(f"camera_info has distortion {model!r} of {len(distortion)} terms; known are {known}")
         bin_x, bin_y = info.binning_x or 1, info.binning_y or 1
-        size = (info.roi.width or info.width) // bin_x, (info.roi.height or info.height) // bin_y
-        if sensor_size and any(size) and size != sensor_size:
-            raise InputError("camera_info is for {}x{} pixels, but the events are {}x{}".format(*size, *sensor_size))
+        self._size = (info.roi.width or info.width) // bin_x, (info.roi.height or info.height) // bin_y
         self._focus = fx / bin_x, fy / bin_y
         self._centre = (cx - info.roi.x_offset) / bin_x, (cy - info.roi.y_offset) / bin_y
         self._fisheye = model == "equidistant"
         self._terms = (distortion + [0.0] * 8)[:8]
+
+    def check_sensor(self, size: tuple[int, int]) -> None:
+        if size != self._size and any(self._size):
+            raise InputError("camera_info is for {}x{} pixels, but the events are {}x{}".format(*self._size, *size))
 
     def ray(self, u: float, v: float) -> tuple[float, float, float] | None:
         """The unit vector in the optical frame, or None for a pixel that the calibration does not reach."""

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from rclpy.publisher import Publisher
@@ -21,43 +22,51 @@ class OverlayFeed:
     def __init__(self, advertiser: Publisher, settings: Mapping[str, Any]) -> None:
         self._advertiser, self._settings = advertiser, settings
         self._painter: subprocess.Popen[bytes] | None = None
-        self._watched = False
+        self._watched = self._feeding = False
         self._offered: Answer | None = None
         self._due = 0.0
 
     def follow_subscribers(self) -> None:
-        watched = self._advertiser.get_subscription_count() > 0
-        if watched and not self._watched and self._painter is None:
+        """Start the painter for a first subscriber and end it after the last, without waiting for either."""
+        if self._painter and self._painter.poll() is not None:
+            if self._feeding:
+                logger.error("the process that draws the overlay has ended; subscribe anew to start another")
+            self._stop_feeding()
+            self._painter = None
+        if not self._advertiser.get_subscription_count():
+            self._watched = False
+            self._stop_feeding()
+        elif not self._watched and not self._painter:
+            self._watched = True
             self._start()
-        self._watched = watched
 
     def add(self, events: Events) -> None:
-        if self._watched and self._painter:
+        if self._feeding:
             self._events.add(events)
 
-    def offer(self, answer: Answer | None, size: tuple[int, int] | None, latency_ms: float, now: float) -> None:
+    def offer(self, answer: Answer | None, latency_ms: float, now: float) -> None:
         """Have a new answer drawn, if an image is due and the painter is free."""
-        if not (self._watched and self._painter) or now < self._due or answer is self._offered or answer is None:
+        if not self._feeding or now < self._due or answer is self._offered or answer is None:
             return
         self._due = now + 1 / self._settings["overlay_rate"]
-        try:
+        with suppress(EOFError, ConnectionError):
             if self._pipe.poll():
                 self._pipe.recv_bytes()
-                self._pipe.send((*answer, size, latency_ms, self._events.added))
+                self._pipe.send((*answer, latency_ms, self._events.added))
                 self._offered = answer
-        except (EOFError, OSError):
-            logger.error("the process that draws the overlay has ended; subscribe anew to start another")
-            self.close()
 
     def close(self) -> None:
+        self._stop_feeding()
         if self._painter:
-            self._pipe.close()  # which ends it in good order, unless it is still starting
-            try:
-                self._painter.wait(0.3)
-            except subprocess.TimeoutExpired:
-                self._painter.kill()
-                self._painter.wait()
-            self._painter = None
+            with suppress(subprocess.TimeoutExpired):
+                self._painter.wait(0.2)
+            self._painter.kill()
+            self._painter.wait()
+
+    def _stop_feeding(self) -> None:
+        if self._feeding:
+            self._pipe.close()
+        self._feeding = False
 
     def _start(self) -> None:
         self._pipe, far_end = multiprocessing.Pipe()
@@ -67,3 +76,4 @@ class OverlayFeed:
             command = [sys.executable, "-m", "sftrack_ros.ros.painter", self._advertiser.topic_name, *map(str, files)]
             # Its own session keeps Ctrl-C from it; it ends when the pipe does.
             self._painter = subprocess.Popen(command, pass_fds=files, start_new_session=True)
+        self._feeding = True

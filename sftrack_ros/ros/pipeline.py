@@ -11,6 +11,7 @@ import numpy as np
 
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.array import EVENT, Events
+from sftrack_ros.events.limits import Size
 from sftrack_ros.events.messages import Message
 from sftrack_ros.events.stream import MessageStream
 from sftrack_ros.ros.clock import StampClock
@@ -30,6 +31,7 @@ class Answer(NamedTuple):
     track: Track
     stamp_ns: int
     frame_id: str
+    size: Size  # of the sensor
 
 
 class Pipeline:
@@ -44,7 +46,6 @@ class Pipeline:
         self.stream = MessageStream()
         self.target = Target(tracker, settings)
         self.sim_time_ns: int | None = None
-        self.size: tuple[int, int] | None = None
         self.newest: Answer | None = None
         self.silent = True
         self.heard_at = self._events_at = time.monotonic()
@@ -53,7 +54,7 @@ class Pipeline:
         self.latencies_ms: deque[float] = deque(maxlen=10_000)
         self._clock = StampClock()
         self._unanswered: list[Events] = []
-        self._frame_id = ""
+        self._frame_id, self._size = "", (0, 0)
         self._received_ns = self._turns_behind = 0
 
     def process(self, arrivals: Iterable[tuple[bytes, int]], parse: Callable[[bytes], Message]) -> None:
@@ -110,7 +111,7 @@ class Pipeline:
             return
         if batch is None:
             return
-        if batch.restarted or self.size is None:
+        if batch.restarted or not any(self._size):
             self._begin(self.stream.width, self.stream.height)
         events = batch.events
         self._unanswered.append(events)
@@ -126,12 +127,12 @@ class Pipeline:
             self._clock.observe_empty(received_ns if self.sim_time_ns is None else self.sim_time_ns)
 
     def _begin(self, width: int, height: int) -> None:
-        if self.size:
+        if any(self._size):
             self.restarts += 1
             logger.info("the stream has restarted, at %dx%d", width, height)
         else:
             logger.info("receiving events from a %dx%d sensor", width, height)
-        self.size = width, height
+        self._size = width, height
         self.shed_packets += len(self._unanswered)
         self._unanswered.clear()
         self._clock.restart()
@@ -151,7 +152,7 @@ class Pipeline:
         self._show(events)
 
     def _send(self, track: Track) -> None:
-        self.newest = Answer(track, self._clock.stamp(track.t), self._frame_id)
+        self.newest = Answer(track, self._clock.stamp(track.t), self._frame_id, self._size)
         self._publish(self.newest)
 
     def _refuse(self, error: InputError) -> None:

@@ -9,10 +9,8 @@ from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo
 
-from sftrack_ros.errors import InputError
 from sftrack_ros.ros.diagnostics import Diagnostics
 from sftrack_ros.ros.inbox import Inbox
-from sftrack_ros.ros.lens import Lens
 from sftrack_ros.ros.outputs import Outputs
 from sftrack_ros.ros.overlay import OverlayFeed
 from sftrack_ros.ros.pipeline import Pipeline
@@ -27,10 +25,10 @@ COMPLAIN_EVERY_S = 30.0
 
 class Session:
     def __init__(self, node: Node, tracker: Tracker, outputs: Outputs, settings: Mapping[str, Any]) -> None:
-        self._node, self._outputs, self._settings = node, outputs, settings
+        self._node, self._settings = node, settings
         self._inbox = Inbox(node, settings)
         self._camera_info = node.create_subscription(
-            CameraInfo, "camera_info", self._calibrate, qos_profile_sensor_data
+            CameraInfo, "camera_info", outputs.calibrate, qos_profile_sensor_data
         )
         self._overlay = OverlayFeed(outputs.overlay, settings)
         self.pipeline = Pipeline(tracker, settings, outputs.publish, self._overlay.add)
@@ -49,15 +47,15 @@ class Session:
         """Answer the packets that are queued or next to come, waiting at most until that monotonic time."""
         pipeline, inbox = self.pipeline, self._inbox
         stale_at = pipeline.heard_at + self._settings["stale_after"]
-        timeout_s = (until if pipeline.silent else min(until, stale_at)) - time.monotonic()
         waited_from = time.monotonic()
+        timeout_s = (until if pipeline.silent else min(until, stale_at)) - waited_from
         pipeline.process(inbox.take(timeout_s), inbox.parse)
 
         # Only a look at the queue made after the deadline shows silence: the node itself may have been held up.
         now = time.monotonic()
         if not pipeline.silent and waited_from >= pipeline.heard_at + self._settings["stale_after"]:
             pipeline.report_silence()
-        self._overlay.offer(pipeline.newest, pipeline.size, pipeline.latency_ms, now)
+        self._overlay.offer(pipeline.newest, pipeline.latency_ms, now)
         self._read_clock()
         if now >= self._chores_due:
             self._chores_due = now + CHORE_PERIOD_S
@@ -79,10 +77,3 @@ class Session:
         if now >= max(self.pipeline.heard_at + COMPLAIN_AFTER_S, self._complaint_due):
             self._complaint_due = now + COMPLAIN_EVERY_S
             logger.warning("%s", self._inbox.explain_silence())
-
-    def _calibrate(self, info: CameraInfo) -> None:
-        try:
-            self._outputs.lens = Lens(info, self.pipeline.size)
-        except InputError as error:
-            self._outputs.lens = None
-            logger.warning("no bearing: %s", error)

@@ -62,8 +62,6 @@ class LiveNode(AbstractContextManager):
 
     def collect(self, message_type, topic, **options):
         messages = self.probe.collect(message_type, f"{self.name}/{topic}", **options)
-        subscription = list(self.probe.node.subscriptions)[-1]
-        self.probe.wait_until(subscription.get_publisher_count)
         return messages
 
     def call(self, service_type, name, **fields):

@@ -33,7 +33,7 @@ def camera_info(model="plumb_bob", d=(), k=K, binning=0, roi=(0, 0, 0, 0)):
     ],
 )
 def test_opencv_projects_each_ray_back_onto_its_pixel(model, d):
-    lens = Lens(camera_info(model, d), (640, 480))
+    lens = Lens(camera_info(model, d))
     pixels = np.vstack([np.random.default_rng(0).uniform(0, (640, 480), (200, 2)), [(0, 0), (640, 480), (330, 235)]])
     rays = np.array([lens.ray(*pixel) for pixel in pixels])
     project = cv2.fisheye.projectPoints if model == "equidistant" else cv2.projectPoints
@@ -44,12 +44,12 @@ def test_opencv_projects_each_ray_back_onto_its_pixel(model, d):
 
 
 def test_binning_and_a_region_of_interest_are_undone():
-    part = Lens(camera_info(d=[-0.1], binning=2, roi=(100, 40, 400, 300)), (200, 150))
-    assert part.ray(30, 20) == pytest.approx(Lens(camera_info(d=[-0.1]), None).ray(160, 80))
+    part = Lens(camera_info(d=[-0.1], binning=2, roi=(100, 40, 400, 300)))
+    assert part.ray(30, 20) == pytest.approx(Lens(camera_info(d=[-0.1])).ray(160, 80))
 
 
 def test_there_is_no_ray_where_the_calibration_does_not_reach():
-    assert Lens(camera_info(d=[-0.9]), None).ray(0, 0) is None
+    assert Lens(camera_info(d=[-0.9])).ray(0, 0) is None
 
 
 @pytest.mark.parametrize(
@@ -63,4 +63,4 @@ def test_there_is_no_ray_where_the_calibration_does_not_reach():
 )
 def test_a_calibration_that_would_give_wrong_rays_is_refused(info, cause):
     with pytest.raises(InputError, match=cause):
-        Lens(info, (640, 480))
+        Lens(info).check_sensor((640, 480))

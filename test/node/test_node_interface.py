@@ -208,6 +208,10 @@ def test_the_overlay_is_drawn_for_a_subscriber_at_a_capped_rate(live):
         np.abs(pixels[y + height - 2 : y + height + 2, x + width // 2] - STATE_COLOURS[reply.state]).max(1).min() < 40
     )
     assert len(np.unique(pixels[y + 5 : y + height - 5, x + 5 : x + width - 5].reshape(-1, 3), axis=0)) > 4
+    live.probe.node.destroy_subscription(list(live.probe.node.subscriptions)[-1])
+    live.probe.wait_until(lambda: not live.children())
+    live.collect(Image, "overlay")
+    live.probe.wait_until(live.children)
     assert live.change_state("deactivate") and not live.children()
     assert live.change_state("activate")
 
