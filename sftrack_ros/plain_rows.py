@@ -4,6 +4,7 @@ import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
+from sftrack_ros.bits import int64, uint64
 from sftrack_ros.compiled import kernel
 
 TEXT = types.Array(types.uint8, 1, "C", readonly=True)
@@ -25,7 +26,7 @@ def _digits(data: NDArray[np.uint8], at: int, value: int) -> tuple[int, int, int
     """Append digits to a value. Return it, the place after them, and how many were too many to hold."""
     spare = 0
     while True:
-        digit = np.int64(data[np.uint64(at)]) - ZERO
+        digit = int64(data[uint64(at)]) - ZERO
         if digit < 0 or digit > 9:
             return value, at, spare
         if value < MAX_DIGITS:

@@ -61,7 +61,7 @@ class Table:
                 text, self.is_cut_short = whole, True
             if "e" in text or "E" in text:
                 text = _BOOLEAN.sub(lambda match: "1" if match[1] else "0", text)
-            block = parse_plain_rows(text, self._separator, self._decimal_mark or ".", self.width)
+            block = parse_plain_rows(text, self._separator, self._decimal_mark or "\0", self.width)
             if block is None:
                 block = np.array([self._numbers(cells, line, columns) for line, cells in self._rows(first_line, text)])
             else:
@@ -72,8 +72,8 @@ class Table:
     def number(self, cell: str, line: int) -> float:
         text = _normalise(cell)
         group_mark = "." if self._decimal_mark == "," else ","
-        if self._decimal_mark is None and "," in text:
-            raise self.error(line, f"the comma in {cell[:40]!r} could mark decimals or thousands; use a point or none")
+        if self._decimal_mark is None and re.search(r"\d[,.]\d", text):
+            raise self.error(line, f"{cell[:40]!r} could have decimals or thousands; save numbers as 0.5 or 1234")
         if _GROUPED[group_mark].fullmatch(text):
             text = re.sub(f"[{group_mark} ']", "", text)
         elif group_mark == "." and "." in text:
@@ -178,10 +178,15 @@ def _score(lines: list[str], separator: str) -> tuple[int, int]:
 
 
 def _decimal_mark(cells: list[str], separator: str) -> str | None:
-    """Return "." or ",", or None where a comma could be either mark, as in 1,234."""
-    with_comma = [_normalise(cell) for cell in cells if "," in cell]
-    if not all(map(_GROUPED[","].fullmatch, with_comma)):
-        return ","
-    if not with_comma or any("." in cell for cell in cells) or any(cell.count(",") > 1 for cell in with_comma):
-        return "."
-    return "," if separator == ";" else None
+    """Return "." or ",", or None where the only marks could as well group thousands, as in 1,234."""
+    cells = list(map(_normalise, cells))
+    for mark in ",.":
+        if any(mark in cell and not _GROUPED[mark].fullmatch(cell) for cell in cells):
+            return mark
+    for mark, other in (",.", ".,"):
+        if any(cell.count(mark) > 1 for cell in cells):
+            return other
+    # The separator tells which country's spreadsheet wrote the file, so which mark is the less surprising.
+    if any("," in cell for cell in cells):
+        return "," if separator == ";" else None
+    return None if separator == ";" and any("." in cell for cell in cells) else "."

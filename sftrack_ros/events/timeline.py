@@ -16,7 +16,10 @@ from sftrack_ros.events.sequence import NEAR_US, Doubtful
 
 LEAP_US = NEAR_US  # a larger step in time, beyond what the stamps explain, is believed only once it is borne out
 PAUSE_NS = 4_000_000_000  # drivers send nothing while nobody listens, so a pause can hide a wrap without a gap in seq
-NOISE_SHARE = 0.2  # of a payload, in unknown words and events off the sensor
+# Random bytes are told from a camera's odd words by how much of a payload is wrong.
+NOISE_MIN_WORDS = 16
+NOISE_UNKNOWN_SHARE = 0.2
+NOISE_OFF_SENSOR_RATIO = 20
 
 
 @dataclass
@@ -72,14 +75,13 @@ class Timeline:
             self._decoder.resync(self._mark and self._mark.expected_us(message.stamp_ns))
         self._stamp_ns, self.after_gap = message.stamp_ns, False
         packet, mark = self._decode(self._decoder, message, self._faults), self._mark
+        if packet.is_noise and mark is None:
+            self._decoder = None  # its clock is now arbitrary, and there is nothing to set it by
         if not len(packet.events):
             self.after_gap = packet.is_noise
             return [packet.events]
         if mark is None:
-            if not packet.is_noise or abs(packet.end.time_us - packet.first_us) <= LEAP_US:
-                return self._release([packet])
-            self._decoder = None
-            return self._doubt(packet)
+            return self._doubt(packet) if packet.is_noise else self._release([packet])
         if not packet.follows(mark) and self._doubtful:  # a corrupt packet may have left the decoder's clock wrong
             decoder = self._new_decoder(message)
             retry = self._decode(decoder, message, Faults())
@@ -115,11 +117,14 @@ class Timeline:
             raise
         faults.unknown_words += decoder.unknown_words
         faults.off_sensor_events += decoder.off_sensor_events
-        wrong = decoder.unknown_words + decoder.off_sensor_events
+        words = len(message.payload) // decoder.word.itemsize
+        is_noise = words >= NOISE_MIN_WORDS and (
+            decoder.unknown_words > NOISE_UNKNOWN_SHARE * words
+            or decoder.off_sensor_events > NOISE_OFF_SENSOR_RATIO * max(1, len(events))
+        )
         times = events["t"]
         first_us, last_us = (times.item(0), times.item(-1)) if len(times) else (0, 0)
-        end = _Mark(last_us, message.stamp_ns)
-        return _Packet(events, first_us, end, message.seq is not None, wrong > NOISE_SHARE * (wrong + len(events)))
+        return _Packet(events, first_us, _Mark(last_us, message.stamp_ns), message.seq is not None, is_noise)
 
     def _doubt(self, packet: _Packet) -> list[Events]:
         doubtful = self._doubtful = self._doubtful or Doubtful()

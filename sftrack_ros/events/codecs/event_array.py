@@ -5,6 +5,7 @@ from typing import ClassVar
 import numpy as np
 from numba import types
 
+from sftrack_ros.bits import int64, uint64
 from sftrack_ros.compiled import kernel
 from sftrack_ros.events.codecs.decoder import P_SHIFT, SLOTS, Y_SHIFT, Decoder, Slots, Words, words_of
 from sftrack_ros.events.messages import CDR_EVENT_STRIDE, EVENT_BYTES
@@ -12,7 +13,7 @@ from sftrack_ros.events.messages import CDR_EVENT_STRIDE, EVENT_BYTES
 
 @kernel(inline="always")
 def _uint16(data: Words, at: int) -> int:
-    return np.int64(data[np.uint64(at)]) | np.int64(data[np.uint64(at + 1)]) << 8
+    return int64(data[uint64(at)]) | int64(data[uint64(at + 1)]) << 8
 
 
 @kernel(inline="always")
@@ -28,7 +29,7 @@ def _fill(data: Words, stride: int, width: int, height: int, slots: Slots) -> in
         address = start - 2 if start and stride == CDR_EVENT_STRIDE else start
         x, y = _uint16(data, address), _uint16(data, address + 2)
         slots[at] = _uint32(data, start + 4) * 1_000_000 + _uint32(data, start + 8) // 1000
-        slots[at + 1] = x | y << Y_SHIFT | np.int64(data[start + 12] != 0) << P_SHIFT
+        slots[at + 1] = x | y << Y_SHIFT | int64(data[start + 12] != 0) << P_SHIFT
         at += 2 * ((x < width) & (y < height))
     return at // 2
 

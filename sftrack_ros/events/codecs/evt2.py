@@ -1,12 +1,12 @@
 """Prophesee's EVT2, and EVT2.1, whose words add a mask of 32 pixels to an EVT2 word."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numba import types
 
+from sftrack_ros.bits import count_ones, int64, lowest_one, uint64
 from sftrack_ros.compiled import kernel
-from sftrack_ros.events.codecs.bits import count_ones, lowest_one
 from sftrack_ros.events.codecs.decoder import P_SHIFT, SLOTS, Y_SHIFT, Decoder, Slots, Words, words_of
 
 WORDS = words_of(types.uint32)
@@ -35,7 +35,7 @@ def _time(high: int, word: int) -> int:
 def _count_single(words: Words) -> tuple[int, int]:
     events = unknown = 0
     for index in range(len(words)):
-        kind = np.int64(words[index]) >> 28
+        kind = int64(words[index]) >> 28
         events += kind <= ON
         unknown += (UNKNOWN_TYPES >> kind) & 1
     return events, unknown
@@ -45,37 +45,37 @@ def _count_single(words: Words) -> tuple[int, int]:
 def _count_masked(halves: Words, head: int) -> int:
     events = 0
     for index in range(0, len(halves) - 1, 2):
-        events += count_ones(np.int64(halves[index + 1 - head])) * (halves[index + head] >> 28 <= ON)
+        events += count_ones(int64(halves[index + 1 - head])) * (halves[index + head] >> 28 <= ON)
     return events
 
 
 @kernel(types.int64(WORDS, SLOTS, types.int64, types.int64, SLOTS))
 def _fill_single(words: Words, clock: Slots, width: int, height: int, slots: Slots) -> int:
-    at, high = np.uint64(0), clock[0]
+    at, high = uint64(0), clock[0]
     for index in range(len(words)):
-        word = np.int64(words[index])
+        word = int64(words[index])
         kind = word >> 28
         x, y = _address(word)
         slots[at] = _time(high, word)
-        slots[at + np.uint64(1)] = x | y << Y_SHIFT | kind << P_SHIFT
-        at += np.uint64(2 * ((kind <= ON) & (x < width) & (y < height)))
+        slots[at + uint64(1)] = x | y << Y_SHIFT | kind << P_SHIFT
+        at += uint64(2 * ((kind <= ON) & (x < width) & (y < height)))
         if kind == TIME_HIGH:
             high = _follow_high(high, word)
     clock[0] = high
-    return np.int64(at) // 2
+    return int64(at) // 2
 
 
 @kernel(types.int64(WORDS, types.int64, SLOTS, types.int64, types.int64, SLOTS))
 def _fill_masked(halves: Words, head: int, clock: Slots, width: int, height: int, slots: Slots) -> int:
     at, high = 0, clock[0]
     for index in range(0, len(halves) - 1, 2):
-        word = np.int64(halves[index + head])
+        word = int64(halves[index + head])
         kind = word >> 28
         x, y = _address(word)
         if kind == TIME_HIGH:
             high = _follow_high(high, word)
         elif kind <= ON and y < height:
-            mask = np.int64(halves[index + 1 - head]) & ((1 << max(0, min(32, width - x))) - 1)
+            mask = int64(halves[index + 1 - head]) & ((1 << max(0, min(32, width - x))) - 1)
             while mask:
                 slots[at] = _time(high, word)
                 slots[at + 1] = (x + lowest_one(mask)) | y << Y_SHIFT | kind << P_SHIFT
@@ -86,7 +86,7 @@ def _fill_masked(halves: Words, head: int, clock: Slots, width: int, height: int
 
 
 class Evt2Decoder(Decoder):
-    word = np.dtype("<u4")
+    word: ClassVar[np.dtype[Any]] = np.dtype("<u4")
 
     def __init__(self, width: int, height: int) -> None:
         super().__init__(width, height)

@@ -3,6 +3,7 @@
 import numpy as np
 from numba import from_dtype, types
 
+from sftrack_ros.bits import int64
 from sftrack_ros.compiled import kernel
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.array import EVENT, Events
@@ -49,7 +50,7 @@ def _encode(events: Events, high: int, words: Words) -> int:
     row = base = base_polarity = -1
     while index < len(events):
         event = events[index]
-        t, x, y, p = event["t"], np.int64(event["x"]), np.int64(event["y"]), np.int64(event["p"] != 0)
+        t, x, y, p = event["t"], int64(event["x"]), int64(event["y"]), int64(event["p"] != 0)
         if index == 0 or t >> 12 != high:
             at, high = _put_high(words, at, high, t >> 12), t >> 12
         if index == 0 or t != time:
@@ -63,7 +64,7 @@ def _encode(events: Events, high: int, words: Words) -> int:
             other = events[end]
             if not (other["t"] == t and other["y"] == y and other["p"] == p and last_x < other["x"] < start + 12):
                 break
-            last_x = np.int64(other["x"])
+            last_x = int64(other["x"])
             mask |= 1 << (last_x - start)
             end += 1
         if max(last_x, y) >= MAX_SIDE:

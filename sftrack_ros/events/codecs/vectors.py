@@ -8,10 +8,9 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numba import types
-from numpy import uint16, uint64
 
+from sftrack_ros.bits import count_ones, int64, lowest_one, uint16, uint64
 from sftrack_ros.compiled import kernel
-from sftrack_ros.events.codecs.bits import count_ones, lowest_one
 from sftrack_ros.events.codecs.decoder import P_SHIFT, Y_SHIFT, Decoder, Slots, Words, words_of
 
 WORDS = words_of(types.uint16)
@@ -56,7 +55,7 @@ def make_table(kinds: WordTypes, along_shift: int) -> Slots:
     base = 0xFFFF << along | 1 << (ADDRESS_SHIFT + P_SHIFT)
     additions = np.zeros((NO_TYPE + 1, len(field)), np.int64)
     keeps = np.full(NO_TYPE + 1, ADDRESS << ADDRESS_SHIFT | LOW)
-    ones = sum((field >> bit) & 1 for bit in range(MASK_BITS))
+    ones = np.sum([(field >> bit) & 1 for bit in range(MASK_BITS)], axis=0)
     for kind, addition, count, replaced in (
         (kinds.line, coordinate << across, 0, 0xFFFF << across),
         (kinds.single, SINGLE | field, 1, 0),
@@ -119,7 +118,7 @@ def _record(words: Words, table: Slots, register: int, records: Slots) -> tuple[
         records[count] = register
         count += uint64(addition) >> uint64(COUNT_SHIFT)
     records[count] = 0
-    return register, np.int64(count)
+    return register, int64(count)
 
 
 @kernel(inline="always")

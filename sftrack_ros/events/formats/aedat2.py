@@ -13,7 +13,7 @@ from sftrack_ros.events.limits import Size
 
 RECORDS = {"1": np.dtype([("address", ">u2"), ("t", ">u4")]), "2": np.dtype([("address", ">u4"), ("t", ">u4")])}
 DAVIS_OTHER = 1 << 31 | 1 << 10  # frame and IMU samples, and external signals
-DVS128_OTHER = 1 << 15
+DVS128_OTHER = 1 << 31 | 1 << 15
 
 
 class Aedat2Recording(BinaryRecording, ColumnRecording):

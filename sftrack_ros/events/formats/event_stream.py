@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from numba import types
 
+from sftrack_ros.bits import int64
 from sftrack_ros.compiled import kernel
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.array import EVENT, Events
@@ -24,15 +25,15 @@ def _fill(data: Words, clock: Slots, is_atis: bool, width: int, height: int, slo
     at = index = off_sensor = 0
     time = clock[0]
     while index < len(data):
-        first = np.int64(data[index])
+        first = int64(data[index])
         if first >= (0xFC if is_atis else 0xFE):  # time passes, or a marker that means nothing
             time += (first & 3) * 63 if is_atis else (first & 1) * 127
             index += 1
             continue
         if index + EVENT_BYTES > len(data):
             break
-        x = np.int64(data[index + 1]) | np.int64(data[index + 2]) << 8
-        y = np.int64(data[index + 3]) | np.int64(data[index + 4]) << 8
+        x = int64(data[index + 1]) | int64(data[index + 2]) << 8
+        y = int64(data[index + 3]) | int64(data[index + 4]) << 8
         index += EVENT_BYTES
         time += first >> (1 + is_atis)
         if is_atis and first & 1:  # a measurement of brightness, not a change

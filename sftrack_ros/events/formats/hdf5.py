@@ -36,7 +36,9 @@ class Hdf5Recording(ColumnRecording):
             self._datasets = [holder[name].name for name in self._names] if _is_group(holder) else [holder.name]
             for name in self._datasets:
                 self._check_filters(file[name])
-            self._rows = min(len(file[name]) for name in self._datasets)
+            self._rows = min(_written_rows(file[name]) for name in self._datasets)
+            if any(len(file[name]) > self._rows for name in self._datasets):
+                self._notice(f"only its first {self._rows:,} events are complete")
             if not self._names:
                 starts = range(0, self._rows, BLOCK_ROWS)
                 self._places = self._guess_places(holder[start : start + BLOCK_ROWS] for start in starts)
@@ -78,8 +80,6 @@ class Hdf5Recording(ColumnRecording):
     def _check_filters(self, dataset: h5py.Dataset) -> None:
         if dataset.chunks and np.prod(dataset.chunks, dtype=float) * dataset.dtype.itemsize > MAX_RECORD_BYTES:
             raise InputError(f"{self.path} has chunks of more than {MAX_RECORD_BYTES:,} bytes")
-        if dataset.chunks and len(dataset) > dataset.id.get_num_chunks() * dataset.chunks[0]:
-            raise InputError(f"{self.path}: {dataset.name} has {len(dataset):,} rows, but not all were written")
         settings = dataset.id.get_create_plist()
         for index in range(settings.get_nfilters()):
             code = settings.get_filter(index)[0]
@@ -91,6 +91,13 @@ class Hdf5Recording(ColumnRecording):
 
 def _is_group(item: Any) -> bool:
     return isinstance(item, h5py.Group)
+
+
+def _written_rows(dataset: h5py.Dataset) -> int:
+    """HDF5 gives zeros for rows that were declared and never written, and a file can declare any number."""
+    if dataset.chunks:
+        return int(min(len(dataset), dataset.id.get_num_chunks() * dataset.chunks[0]))
+    return int(min(len(dataset), dataset.id.get_storage_size(), dataset.file.id.get_filesize()))
 
 
 def _field_names(item: Any) -> list[str]:

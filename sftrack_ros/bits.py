@@ -1,9 +1,15 @@
-"""Single-instruction bit operations for kernels, which numba does not offer."""
+"""Casts for kernels, and single-instruction bit operations that numba does not offer."""
 
 from typing import Any
 
-from numba import types
-from numba.extending import intrinsic
+import numpy as np
+from numba import extending, types
+
+# Within a kernel these give plain machine integers, which mix with `int` as NumPy's scalars do not for mypy.
+int64: Any = np.int64
+uint64: Any = np.uint64  # an unsigned index spares numba the test for a negative one
+uint16: Any = np.uint16
+intrinsic: Any = extending.intrinsic
 
 
 @intrinsic
