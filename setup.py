@@ -16,6 +16,7 @@ setup(
     package_data={"": ["*"]},
     entry_points={"console_scripts": ["sftrack = sftrack_ros.cli:main"]},
     install_requires=[
+        "aedat>=2.1",
         "av>=14",
         "h5py>=3.11",
         "jinja2>=3.0",

@@ -1,5 +1,3 @@
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,7 +7,6 @@ from typer import Argument, Option
 from sftrack_ros.cli import options
 from sftrack_ros.cli.presenting import presenting
 from sftrack_ros.cli.running import Runner
-from sftrack_ros.errors import InputError
 from sftrack_ros.settings import SETTINGS
 
 if TYPE_CHECKING:
@@ -17,10 +14,14 @@ if TYPE_CHECKING:
     from sftrack_ros.evaluation.results import Result
 
 PathArgument = Annotated[
-    Path, Argument(help="A recording, or a folder of recordings with their labels.", metavar="RECORDING|DATASET")
+    Path,
+    Argument(help="A recording, a folder of labelled ones, or EventVOT, FE108 or COESOT.", metavar="RECORDING|DATASET"),
 ]
 LabelsOption = Annotated[
     Path | None, Option(help="Rows of t,x,y,w,h. The default is NAME.csv beside the recording.", metavar="LABELS.csv")
+]
+ResultsOption = Annotated[
+    Path | None, Option(help="Write the result files that the benchmarks' toolkits read.", metavar="FOLDER")
 ]
 ModesOption = Annotated[
     list[str] | None,
@@ -39,6 +40,7 @@ def eval(
     modes: ModesOption = None,
     as_json: options.JsonOption = False,
     report: options.ReportOption = None,
+    results: ResultsOption = None,
     live: options.LiveOption = False,
     topic: options.TopicOption = None,
     size: options.SizeOption = None,
@@ -56,33 +58,27 @@ def eval(
     clips = [replace(clip, topic=topic, size=sensor_size) for clip in find_clips(path, labels)]
     with presenting(path, as_json, report) as present:
         for clip in clips:  # a fault in the last clip should not wait for the others' tracking
-            with _naming(clip):
+            with clip.named_in_errors():
                 clip.check()
-        by_clip = [_evaluate(clip, runners) for clip in clips]
+        by_clip = [_evaluate(clip, runners, results) for clip in clips]
         summaries = [Summary(runner.mode, [row[i] for row in by_clip]) for i, runner in enumerate(runners)]
         present(summaries, {clip.name: clip for clip in clips})
 
 
-def _evaluate(clip: "Clip", runners: list[Runner]) -> list["Result"]:
+def _evaluate(clip: "Clip", runners: list[Runner], results_folder: Path | None) -> list["Result"]:
+    from sftrack_ros.evaluation.layouts import write_result
     from sftrack_ros.evaluation.offline import PACKET_US, evaluate_steps
-    from sftrack_ros.evaluation.timed import LIVE_RULE, first_label
+    from sftrack_ros.evaluation.timed import LIVE_RULE, RULE, first_label
 
     results = []
-    with _naming(clip):
+    with clip.named_in_errors():
         recording, labels = clip.open(), clip.labels()
         start, box = first_label(labels)
         for runner in runners:
-            with runner.following(recording, box, start, PACKET_US) as steps:
-                result = clip.judge(evaluate_steps(steps, labels))
-            results.append(replace(result, rule=LIVE_RULE) if runner.live else result)
+            with runner.following(recording, box, start, PACKET_US, clip.frames()) as steps:
+                evaluation = evaluate_steps(steps, labels)
+            if results_folder:
+                write_result(results_folder, runner.mode, clip.name, evaluation)
+            result = clip.judge(evaluation)
+            results.append(replace(result, rule=LIVE_RULE) if runner.live and result.rule == RULE else result)
     return results
-
-
-@contextmanager
-def _naming(clip: "Clip") -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        if str(clip.recording_path) in str(error) or str(clip.labels_path) in str(error):
-            raise
-        raise InputError(f"{clip.name}: {error}") from error

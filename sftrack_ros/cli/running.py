@@ -9,6 +9,8 @@ from sftrack_ros.settings import check_setting
 from sftrack_ros.tracking.track import Box, Mode
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from sftrack_ros.evaluation.offline import Step
     from sftrack_ros.events.recording import Recording
 
@@ -25,7 +27,12 @@ class Runner(NamedTuple):
 
     @contextmanager
     def following(
-        self, recording: "Recording", box: Box | None, start: float, period_us: int | None
+        self,
+        recording: "Recording",
+        box: Box | None,
+        start: float,
+        period_us: int | None,
+        frames: "NDArray | None" = None,
     ) -> Iterator[Iterator["Step"]]:
         """Yield the steps of `evaluation.offline.follow`, with a progress bar."""
         description = f"{'Playing' if self.live else 'Tracking'} {recording.path.name} ({self.mode})"
@@ -41,5 +48,11 @@ class Runner(NamedTuple):
 
             with reading(recording, description) as chunks:
                 size = recording.width, recording.height
-                tracker = Tracker(*size, self.mode, model=self.model or None, device=self.device)
+                tracker = Tracker(
+                    *size,
+                    self.mode,
+                    model=self.model or None,
+                    device=self.device,
+                    **({} if frames is None else {"frames": frames}),
+                )
                 yield follow(tracker, chunks, box, start, period_us)

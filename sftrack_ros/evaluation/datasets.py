@@ -2,9 +2,12 @@
 
 import glob
 import logging
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+from numpy.typing import NDArray
 
 from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation.files import read_labels
@@ -36,8 +39,21 @@ class Clip:
         """Find what faults can be found quickly, before any clip is tracked."""
         first_label(self.labels())
 
+    def frames(self) -> NDArray | None:
+        """A benchmark's own frames, one for each label: rows of start and end, in µs on the stream's clock."""
+        return None
+
     def judge(self, evaluation: Evaluation) -> Result:
         return Result.timed(self.name, evaluation)
+
+    @contextmanager
+    def named_in_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            if str(self.recording_path) in str(error) or str(self.labels_path) in str(error):
+                raise
+            raise InputError(f"{self.name}: {error}") from error
 
 
 def recording_beside(labels: Path) -> Path | None:
@@ -60,17 +76,15 @@ def labelled_recordings(folder: Path) -> list[Clip]:
     return clips
 
 
-# Each gives a folder's clips, or none if the folder is not laid out its way.
-LAYOUTS: list[Callable[[Path], list[Clip]]] = [labelled_recordings]
-
-
-def find_clips(path: Path, labels: Path | None = None) -> list[Clip]:
+def find_clips(path: Path, labels: Path | None = None, split: str = "test") -> list[Clip]:
     """The clips of a data set's folder, or the one of a recording, whose labels are by default in NAME.csv."""
+    from sftrack_ros.evaluation.layouts import benchmark_clips  # its clips build on ours
+
     path.stat()
     name = _name(path.resolve())
     if labels is None and path.is_dir():
-        for layout in LAYOUTS:
-            if clips := layout(path):
+        for folder in path, path / split:
+            if clips := benchmark_clips(folder) or labelled_recordings(folder):
                 return clips
     if labels is None:
         labels = path.resolve().parent / f"{name}.csv"

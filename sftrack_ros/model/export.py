@@ -9,38 +9,21 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from sftrack_ros.model.graph import Graph
-from sftrack_ros.model.head import cell_boxes
-from sftrack_ros.model.slowfast import Network, SlowFast
+from sftrack_ros.errors import InputError
+from sftrack_ros.model.compact_engine import Locate, Remember
+from sftrack_ros.model.slowfast import SlowFast
 from sftrack_ros.outputs import replacing
 from sftrack_ros.tracking.engine import FORMAT, MANIFEST, Inputs
 
 
-class Remember(nn.Module):
-    """Runs once for a target."""
-
-    def __init__(self, network: Network) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        return self.network.embedding.template(image)
-
-
-class Locate(Remember):
-    """Runs at each step, and gives a row for the logit, four for the box and four for its log error."""
-
-    def forward(self, template: Tensor, kernels: Tensor, image: Tensor, *graph: Tensor) -> Tensor:  # type: ignore[override]
-        maps, _ = self.network.locate(template, kernels, image, Graph(*graph))
-        return torch.cat([maps[:, :1].flatten(2), *cell_boxes(maps)], 1)
-
-
 def export_model(model: SlowFast, folder: Path) -> None:
+    if model.config.reads_frames:
+        raise InputError("base runs on torch, not as ONNX: name a .safetensors file as the output")
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     inputs = Inputs(model.config.fast.points)
     template = torch.from_numpy(inputs.template())[None]
     search = {name: torch.from_numpy(array) for name, array in inputs.named().items()}
-    for name, network in (("fast", model.fast), ("slow", model.slow)):
+    for name, network in model.to_run().items():
         tokens, kernels = (tensor.detach().contiguous() for tensor in Remember(network).eval()(template))
         _write(Remember(network), {"image": template}, ["template", "kernels"], folder / f"{name}_template.onnx")
         _write(Locate(network), {"template": tokens, "kernels": kernels, **search}, ["cells"], folder / f"{name}.onnx")

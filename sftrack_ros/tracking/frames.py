@@ -46,7 +46,9 @@ def picture(frame: Samples, sensor: tuple[int, int], square: Square, scale: Scal
     """Black beyond the sensor and, as in the authors' crops, on its last row and column."""
     canvas = np.zeros((square.side, square.side, 3), np.uint8)
     left, top = max(square.left, 0), max(square.top, 0)
-    seen = canvas[top - square.top :, left - square.left :][: max(sensor[1] - 1 - top, 0), : max(sensor[0] - 1 - left, 0)]
+    seen = canvas[top - square.top :, left - square.left :][
+        : max(sensor[1] - 1 - top, 0), : max(sensor[0] - 1 - left, 0)
+    ]
     seen[:] = 255
     for sign, colour in (1, ON), (-1, OFF):
         chosen = frame[_within(frame, left, top, seen.shape[1], seen.shape[0], sign)]

@@ -1,28 +1,77 @@
-"""Run stages in a folder, from which a killed run resumes."""
+"""Run a stage in a folder, from which a killed run resumes."""
 
+import os
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
+import torch
 from lightning import Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint, RichProgressBar
 from lightning.pytorch.loggers import TensorBoardLogger
+from lightning.pytorch.plugins import TorchCheckpointIO
 from torch.utils.data import Dataset
 
 from sftrack_ros.model import SlowFast
 from sftrack_ros.model.checkpoint import save_model
-from sftrack_ros.training.pairs import Batch
-from sftrack_ros.training.stages import Schedule, Stage, StageName
+from sftrack_ros.outputs import replacing
+from sftrack_ros.training.plan import Schedule
+from sftrack_ros.training.stages import Stage, learner_of
+
+WEIGHTS_FILE = "model.safetensors"
 
 
-def run_stage(model: SlowFast, name: StageName, batches: Dataset[Batch], schedule: Schedule, folder: Path) -> None:
-    checkpoint = folder / f"{name}.ckpt"
+@dataclass(frozen=True)
+class Machine:
+    """Where and how a run computes. It may differ when the run resumes."""
+
+    device: str = "cpu"
+    mixed_precision: bool = False
+    workers: int = 0
+
+
+def place_among_processes() -> tuple[int, int]:
+    """This process's rank and the number of processes, as `torchrun` gives them."""
+    return int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+
+
+class WholeCheckpoints(TorchCheckpointIO):
+    """Lightning drafts its checkpoints in the temporary folder, and a move from another disk can be cut short."""
+
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+        for abandoned in Path(path).parent.glob(".*.ckpt"):
+            abandoned.unlink()
+        with replacing(path) as draft, draft.open("wb") as file:
+            torch.save(checkpoint, file)
+            file.flush()
+            os.fsync(file.fileno())
+
+
+def run_stage(
+    model: SlowFast, name: str, batches: Dataset[Any], schedule: Schedule, folder: Path, machine: Machine | None = None
+) -> None:
+    machine, checkpoint = machine or Machine(), folder / f"{name}.ckpt"
+    stage = Stage(model, name, batches, schedule, machine.workers)
+    processes, local_processes = place_among_processes()[1], int(os.environ.get("LOCAL_WORLD_SIZE", 1))
     trainer = Trainer(
+        accelerator=machine.device,
+        devices=local_processes,
+        num_nodes=processes // local_processes,
+        strategy="ddp" if processes > 1 else "auto",
+        use_distributed_sampler=False,
+        precision="bf16-mixed" if machine.mixed_precision else "32-true",
+        gradient_clip_val=stage.recipe.gradient_limit,
         max_steps=schedule.steps,
         max_epochs=-1,
         reload_dataloaders_every_n_epochs=1,
+        plugins=[WholeCheckpoints()],
         callbacks=[ModelCheckpoint(folder, name, enable_version_counter=False), RichProgressBar()],
         logger=TensorBoardLogger(folder, "logs", name),
+        log_every_n_steps=min(max(schedule.steps // 200, 1), 50),
         enable_model_summary=False,
     )
-    trainer.fit(Stage(model, name, batches, schedule), ckpt_path=checkpoint if checkpoint.exists() else None)
+    trainer.fit(stage, ckpt_path=checkpoint if checkpoint.exists() else None)
+    untrained = tuple(network for network in model.config.untrained if network != learner_of(name))
+    model.config = replace(model.config, untrained=untrained)
     if trainer.is_global_zero:
-        save_model(model, folder / "model.safetensors")
+        save_model(model, folder / WEIGHTS_FILE)

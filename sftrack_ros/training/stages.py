@@ -1,67 +1,72 @@
 """The paper's two stages: each tracker alone, then the fast one distilled from the frozen slow one."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+import logging
+from typing import Any
 
 import torch
-import torch.nn.functional as F
 from lightning import LightningModule
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset, Subset
 
+from sftrack_ros.errors import InputError
 from sftrack_ros.model import SlowFast
-from sftrack_ros.training.losses import map_distillation, tracking_losses
-from sftrack_ros.training.optimiser import Muon
-from sftrack_ros.training.pairs import Batch
+from sftrack_ros.training.plan import Schedule
+from sftrack_ros.training.recipes import recipe_of
 
-StageName = Literal["slow", "fast", "distil"]
+log = logging.getLogger(__name__)
 
 STEPS_PER_EPOCH = 200  # a checkpoint is written after each
 
 
-@dataclass(frozen=True)
-class Schedule:
-    steps: int
-    rate: float
+def learner_of(stage: str) -> str:
+    return "slow" if stage == "slow" else "fast"
 
 
 class Stage(LightningModule):
-    def __init__(self, model: SlowFast, name: StageName, batches: Dataset[Batch], schedule: Schedule) -> None:
+    def __init__(self, model: SlowFast, name: str, batches: Dataset[Any], schedule: Schedule, workers: int = 0) -> None:
         super().__init__()
-        self.model, self._batches, self._schedule = model, batches, schedule
-        self._distils, self._learner = name == "distil", "slow" if name == "slow" else "fast"
-        model.requires_grad_(False).eval().get_submodule(self._learner).requires_grad_(True).train()
+        self.model, self.recipe = model, recipe_of(model.config)
+        self._name, self._batches, self._schedule, self._workers = name, batches, schedule, workers
+        model.requires_grad_(False).eval()
+        self.learner.requires_grad_(True).train()
         model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         widths = model.config.fast.width, model.config.slow.width
-        self.adapter = nn.Linear(*widths) if self._distils and widths[0] != widths[1] else nn.Identity()
+        self.adapter = nn.Linear(*widths) if name == "distil" and widths[0] != widths[1] else nn.Identity()
 
-    def train_dataloader(self) -> DataLoader[Batch]:
-        count = STEPS_PER_EPOCH * self.trainer.world_size
-        first = self.current_epoch * count
-        return DataLoader(Subset(self._batches, range(first, first + count)), batch_size=None)
+    @property
+    def learner(self) -> nn.Module:
+        return self.model.get_submodule(learner_of(self._name))
 
-    def training_step(self, batch: Batch) -> Tensor:
-        inputs = batch.template, batch.search, batch.graph
-        maps, features = self.model.get_submodule(self._learner)(*inputs)
-        losses = tracking_losses(maps.float(), batch.box, batch.present)
-        if self._distils:
+    def train_dataloader(self) -> DataLoader[Any]:
+        """Batches are numbered through the stage, so a resumed run gets those that it would have had."""
+        processes = self.trainer.world_size
+        first, end = (processes * (self.global_step + steps) for steps in (0, STEPS_PER_EPOCH))
+        own = Subset(self._batches, range(first + self.global_rank, end, processes))
+        return DataLoader(own, batch_size=None, num_workers=self._workers, pin_memory=self.on_gpu)
+
+    def training_step(self, batch: Any) -> Tensor:
+        maps, features = self.recipe.run(self.learner, batch)
+        losses = self.recipe.losses(maps, batch)
+        if self._name == "distil":
             with torch.no_grad():
-                taught_maps, taught_features = self.model.slow(*inputs)
-            losses["features"] = F.mse_loss(self.adapter(features), taught_features)
-            losses["maps"] = map_distillation(maps.float(), taught_maps.float())
-        self.log_dict(losses, prog_bar=True, on_step=False, on_epoch=True, batch_size=len(maps))
-        return torch.stack(list(losses.values())).sum()
+                taught = self.recipe.run(self.model.slow, batch)
+            losses |= self.recipe.distillation((maps, self.adapter(features)), taught)
+        loss = torch.stack(list(losses.values())).sum()
+        self.log_dict(losses, prog_bar=True, on_step=False, on_epoch=True, batch_size=len(maps), sync_dist=True)
+        self.log("loss", loss, batch_size=len(maps))
+        return loss
+
+    def on_train_epoch_end(self) -> None:
+        for statistic in self.learner.buffers():  # each process has normalised its own last batch
+            statistic.copy_(self.trainer.strategy.broadcast(statistic.cpu()))
+        if not all(weight.isfinite().all() for weight in self.learner.state_dict().values()):
+            raise InputError(f"stage {self._name} diverged by step {self.global_step}: give it a lower rate")
+        means = [f"{name} {mean:.3f}" for name, mean in self.trainer.progress_bar_metrics.items()]
+        if self.trainer.is_global_zero:
+            log.info("%s, step %d of %d: %s", self._name, self.global_step, self._schedule.steps, ", ".join(means))
 
     def configure_optimizers(self) -> Any:
-        matrices: list[Tensor] = []
-        others: list[Tensor] = []
-        for name, weight in self.named_parameters():
-            if weight.requires_grad:
-                hidden = weight.ndim > 1 and not any(part in name for part in ("position", "output", "graph"))
-                (matrices if hidden else others).append(weight)
-        groups = [{"params": matrices, "orthogonal": True, "weight_decay": 0.05}, {"params": others, "weight_decay": 0}]
-        optimiser = Muon(groups, lr=self._schedule.rate, betas=(0.9, 0.98), fused=True)
-        steps = self._schedule.steps
-        warm_up = min(100, steps / 10)
-        rates = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda i: min((i + 1) / warm_up, 1, (1 - i / steps) / 0.7))
+        weights: dict[str, Tensor] = {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
+        optimiser = self.recipe.optimiser(weights, self._schedule.rate)
+        rates = torch.optim.lr_scheduler.LambdaLR(optimiser, self.recipe.rate_share(self._schedule.steps))
         return {"optimizer": optimiser, "lr_scheduler": {"scheduler": rates, "interval": "step"}}

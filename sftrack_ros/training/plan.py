@@ -1,0 +1,92 @@
+"""What a training run is asked to do. Nothing here needs torch, so that a bad request is refused at once."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from sftrack_ros.errors import InputError
+
+MAE = "facebook/vit-mae-base"
+STAGES = "slow", "fast", "distil"
+
+
+class Schedule(NamedTuple):
+    steps: int
+    rate: float
+
+
+class Defaults(NamedTuple):
+    batch: int
+    scenes: int
+    schedules: dict[str, Schedule]
+    stages: tuple[str, ...]
+
+
+_PAPER_EPOCH = 60_000 // 38
+COMPACT = Defaults(
+    64,
+    10_000,
+    {"slow": Schedule(24_000, 4e-3), "fast": Schedule(5000, 4e-3), "distil": Schedule(20_000, 3e-3)},
+    STAGES,
+)
+COMPACT_TUNING = Defaults(
+    64,
+    1000,
+    {"slow": Schedule(400, 1e-3), "fast": Schedule(400, 1e-3), "distil": Schedule(400, 1e-3)},
+    ("slow", "distil"),
+)
+BASE = Defaults(
+    38,
+    0,
+    {
+        "slow": Schedule(50 * _PAPER_EPOCH, 4e-4),
+        "fast": Schedule(50 * _PAPER_EPOCH, 4e-4),
+        "distil": Schedule(20 * _PAPER_EPOCH, 4e-5),
+    },
+    STAGES,
+)
+BASE_TUNING = Defaults(38, 0, dict.fromkeys(STAGES, Schedule(_PAPER_EPOCH, 4e-5)), ("slow", "distil"))
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The options of `sftrack train` that decide the weights. None and () leave the choice to the size."""
+
+    size: str | None = None
+    init: Sequence[Path] = ()
+    mae: str = MAE
+    settings: Sequence[str] = ()
+    data: Path | None = None
+    topic: str | None = None
+    sensor: tuple[int, int] | None = None
+    scenes: int | None = None
+    stages: Sequence[str] = ()
+    batch: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        self.schedules(COMPACT)
+        for path in *self.init, *filter(None, [self.data]):
+            path.stat()
+
+    def defaults(self, reads_frames: bool) -> Defaults:
+        fresh, tuning = (BASE, BASE_TUNING) if reads_frames else (COMPACT, COMPACT_TUNING)
+        return tuning if self.init else fresh
+
+    def schedules(self, defaults: Defaults) -> dict[str, Schedule]:
+        """Each stage is written NAME[:STEPS[:RATE]]."""
+        schedules = {}
+        for stage in self.stages or defaults.stages:
+            name, *numbers = stage.strip().lower().split(":")
+            if name not in STAGES or name in schedules:
+                raise InputError(f"the stages are {', '.join(STAGES)}, each once at most; {stage!r} is not possible")
+            try:
+                given = [kind(number) for kind, number in zip((int, float)[: len(numbers)], numbers, strict=True)]
+            except ValueError:
+                given = [0]
+            if not all(0 < number < math.inf for number in given):
+                raise InputError(f"a stage is NAME[:STEPS[:RATE]], as in fast:500:1e-3, not {stage!r}")
+            schedules[name] = defaults.schedules[name]._replace(**dict(zip(Schedule._fields, given, strict=False)))
+        return schedules
