@@ -1,6 +1,7 @@
 """From raw messages to stamped answers, shedding what would make them late. Free of ROS."""
 
 import logging
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
@@ -63,7 +64,7 @@ class Pipeline:
         if not backlog:
             return
         self._turns_behind = self._turns_behind + 1 if len(backlog) > 1 else 0
-        max_wait_ns = MAX_WAIT_NS if self._turns_behind <= MAX_TURNS_BEHIND else -1
+        max_wait_ns = MAX_WAIT_NS if self._turns_behind <= MAX_TURNS_BEHIND else -math.inf
         while backlog:
             message, received_ns = backlog.popleft()
             self._read(message, received_ns)

@@ -1,13 +1,15 @@
-"""Shedding, without DDS between, so that the backlog is exactly what the test makes it."""
+"""Shedding and corrupt bytes, without DDS between, so that the backlog is exactly what the test makes it."""
 
 import time
 
 import numpy as np
 import pytest
 
+from benchmarks import samples
 from benchmarks.orbit import FIRST_BOX, SIDE, Orbit
 from sftrack_ros.events.array import make_events
-from sftrack_ros.events.messages import Message
+from sftrack_ros.events.messages import Message, parse_array, parse_packet
+from sftrack_ros.ros import wire
 from sftrack_ros.ros.pipeline import MAX_BACKLOG_BYTES, MAX_TURNS_BEHIND, Pipeline
 from sftrack_ros.ros.shared_events import CAPACITY, SharedEvents
 from sftrack_ros.tracking.tracker import Tracker
@@ -75,3 +77,20 @@ def test_the_overlay_reads_the_newest_events_however_they_were_added(tmp_path):
         writer.add(make_events(np.arange(total, total + count), 1, 2, 1))
         times, read, total = reader.between(read, writer.added)["t"], writer.added, total + count
         assert np.array_equal(times, np.arange(total - min(count, CAPACITY), total))
+
+
+@pytest.mark.parametrize("encoding", ["evt3", "libcaer", "libcaer_cmp", "mono", "array"])
+def test_any_bytes_give_sound_answers_and_rising_stamps(bench, encoding):
+    rng, parse = np.random.default_rng(0), parse_array if encoding == "array" else parse_packet
+    messages = samples.messages_of(bench.orbit.events(0, 600), encoding, 2000, size=(SIDE, SIDE))
+    while messages:
+        backlog = [bytearray(messages.pop(0)) for _ in range(min(rng.geometric(0.5), len(messages)))]
+        for data in backlog:
+            for at in rng.integers(rng.choice([70, len(data)]), size=rng.choice([0, 0, 1, 3, 300])):
+                data[at] = rng.integers(256)
+        bench.pipeline.process([(bytes(data), time.time_ns()) for data in backlog], parse)
+    assert len(bench.answers) > 100
+    assert (np.diff([answer.stamp_ns for answer in bench.answers]) > 0).all()
+    for track, stamp_ns, frame_id, size in bench.answers:
+        assert np.isfinite([*track.box, *track.velocity]).all() and max(track.box[2:]) <= 2 * max(*size, SIDE)
+        assert wire.pack_track(wire.pack_stamp(stamp_ns), frame_id, track)
