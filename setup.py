@@ -44,10 +44,11 @@ setup(
         "flash": ["flash-attn>=2.6"],
         "dev": [
             "hypothesis",
-            "mypy",
+            "mcap",
+            "mypy~=2.5.0",
             "pytest",
             "rosbags>=0.11",
-            "ruff",
+            "ruff~=0.17.8",
         ],
     },
 )
