@@ -1,13 +1,14 @@
 """How fast recordings are read and packets decoded: `python -m benchmarks.reading [RECORDING ...]`.
 
-EVT3 is timed beside faery and evt3 from PyPI, where they are installed. Each time is the best of several whole passes,
-opening included, on a file in the page cache.
+EVT3 is timed beside faery and evt3 from PyPI, where they are installed. Each time is the best of several whole passes in
+CPU time, opening included, on a file in the page cache.
 """
 
 import logging
 import sys
 import tempfile
 import time
+import timeit
 from collections import deque
 from importlib import import_module
 from importlib.util import find_spec
@@ -50,15 +51,12 @@ def scene(count, rate, run, seed=0):
 
 
 def best_seconds(*jobs, seconds=1.0):
-    """Time the jobs in turn, so that all meet the same load."""
+    """Time the jobs in turn, so that all meet the same load, and each a few times, so that none meets cold caches."""
     best = [np.inf] * len(jobs)
-    end, rounds = time.perf_counter() + seconds, 0
-    while rounds < 3 or time.perf_counter() < end:
+    end = time.perf_counter() + seconds
+    while np.inf in best or time.perf_counter() < end:
         for index, job in enumerate(jobs):
-            start = time.process_time()
-            job()
-            best[index] = min(best[index], time.process_time() - start)
-        rounds += 1
+            best[index] = min(best[index], *timeit.repeat(job, timer=time.process_time, repeat=3, number=1))
     return best
 
 

@@ -119,6 +119,18 @@ def test_dvs128_and_atis_addresses(tmp_path):
     assert found == [[(9, 124, 125, 1)], [(9, 124, 125, 0)], [(129, 1, 237, 1)]]
 
 
+def test_dat_of_version_1(tmp_path):
+    (tmp_path / "a.dat").write_bytes(b"% Version 1\n\0\x08" + np.array([9, 1 << 17 | 200 << 9 | 300], "<u4").tobytes())
+    assert read(tmp_path / "a.dat") == [(9, 300, 200, 1)]
+
+
+def test_hdf5_rows_that_were_never_written_are_left_out(tmp_path, caplog):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("events", (10**12,), EVENT, chunks=(1000,))[:3000] = EVENTS
+    assert read(tmp_path / "a.h5") == EVENTS.tolist()
+    assert "only its first 3,000 events" in caplog.text
+
+
 def test_a_stereo_file_asks_which_camera(tmp_path):
     samples.write_aedat4(tmp_path / "a.aedat4", EVENTS, cameras=2)
     with h5py.File(tmp_path / "a.h5", "w") as file:
