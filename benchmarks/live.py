@@ -1,6 +1,6 @@
 """The node as another process sees it: latency, load, CPU and memory.
 
-python -m benchmarks.live [NANOTRACK_FOLDER] [--seconds S]
+python -m benchmarks.live [NANOTRACK_FOLDER] [--seconds S] [--only PART]
 """
 
 import argparse
@@ -18,6 +18,7 @@ from rich.console import Console
 from rich.table import Table
 
 from benchmarks.orbit import FIRST_BOX, Orbit
+from benchmarks.peers import nanotrack_update_ms
 from benchmarks.rig import cpu_seconds, local_rig, memory_mb, node_process, pack_packet
 from sftrack_ros.events.array import make_events
 from sftrack_ros.events.codecs.evt3_encoder import Evt3Encoder
@@ -187,24 +188,20 @@ def _noise(orbit):
     return payloads
 
 
-def run(nanotrack_folder=None, seconds=4.0):
-    nanotrack_ms = None
-    if nanotrack_folder:
-        from benchmarks.peers import nanotrack_update_ms
-
-        nanotrack_ms = nanotrack_update_ms(nanotrack_folder)
+def run(nanotrack_folder=None, seconds=4.0, only=None):
+    nanotrack_ms = nanotrack_update_ms(nanotrack_folder) if nanotrack_folder else None
     orbit = Orbit(640, 480, 2e6)
     table = Table("Live, 640x480 unless said", "Measured", "Beside it")
-    gc.disable()  # a pause here would be blamed on the node
+    gc.freeze()  # a pause here would be blamed on the node
     with local_rig() as rig:
-        for rows in (
-            latency_rows(rig, orbit, seconds, nanotrack_ms),
-            load_rows(rig, seconds),
-            quiet_rows(rig, orbit, seconds),
-        ):
-            for row in rows:
+        parts = {
+            "latency": latency_rows(rig, orbit, seconds, nanotrack_ms),
+            "load": load_rows(rig, seconds),
+            "quiet": quiet_rows(rig, orbit, seconds),
+        }
+        for name in [only] if only else parts:
+            for row in parts[name]:
                 table.add_row(*row)
-    gc.enable()
     Console().print(table)
 
 
@@ -212,4 +209,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("nanotrack_folder", nargs="?", type=Path)
     parser.add_argument("--seconds", type=float, default=4.0, help="of each measurement")
+    parser.add_argument("--only", choices=("latency", "load", "quiet"))
     run(**vars(parser.parse_args()))

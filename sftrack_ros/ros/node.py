@@ -27,7 +27,8 @@ def _run(asked_to_stop: Callable[[], bool]) -> None:
     # Imported here, so that a signal during the slow imports is handled too.
     import rclpy
 
-    from sftrack_ros.ros.lifecycle import TrackerNode
+    with _hiding("scipy.linalg.cython_blas"):  # numba would load it if it is there: 17 MB that no kernel uses
+        from sftrack_ros.ros.lifecycle import TrackerNode
 
     try:
         rclpy.init(signal_handler_options=rclpy.SignalHandlerOptions.NO)
@@ -39,6 +40,15 @@ def _run(asked_to_stop: Callable[[], bool]) -> None:
                 node.turn()
     finally:
         rclpy.shutdown()
+
+
+@contextmanager
+def _hiding(module: str) -> Iterator[None]:
+    sys.modules[module] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        del sys.modules[module]
 
 
 @contextmanager

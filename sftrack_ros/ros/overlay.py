@@ -3,6 +3,7 @@
 import logging
 import multiprocessing
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -74,6 +75,10 @@ class OverlayFeed:
             self._events = SharedEvents(memory.fileno())
             files = far_end.fileno(), memory.fileno()
             command = [sys.executable, "-m", "sftrack_ros.ros.painter", self._advertiser.topic_name, *map(str, files)]
-            # Its own session keeps Ctrl-C from it; it ends when the pipe does.
-            self._painter = subprocess.Popen(command, pass_fds=files, start_new_session=True)
+            # It inherits the mask, so the terminal's Ctrl-C passes it by; it ends when the pipe does.
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            try:
+                self._painter = subprocess.Popen(command, pass_fds=files)
+            finally:
+                signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         self._feeding = True
