@@ -4,7 +4,6 @@ import logging
 import signal
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import typer
@@ -19,16 +18,14 @@ UsageError: Any = typer.BadParameter.__base__  # Click's, or in newer releases T
 def make_app() -> typer.Typer:
     app = typer.Typer(
         help="Follow one object in an event camera's stream.",
-        epilog="Try: sftrack simulate . && sftrack eval demo.raw --labels demo.csv --report demo.html",
+        epilog="Try: sftrack simulate . && sftrack eval demo.raw --report demo.html",
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    app.callback()(lambda: None)
     for name in COMMANDS:
-        if find_spec(f"{__name__}.{name}"):
-            app.command(name)(getattr(import_module(f"{__name__}.{name}"), name))
+        app.command(name)(getattr(import_module(f"{__name__}.{name}"), name))
     return app
 
 

@@ -52,13 +52,14 @@ class Overlay:
     def draw(self, track: Track | None, latency_ms: float | None = None, note: str = "") -> Image:
         """Events, box, trail, state and latency as a new bgr8 image. Each call adds a point to the trail."""
         image = self.draw_events()
-        state = track.state if track else State.IDLE
-        if track and state != State.IDLE:
+        facts = [] if latency_ms is None else [f"{latency_ms:.2f} ms"]
+        if track is None or track.state == State.IDLE:
+            _draw_status(image, State.IDLE, facts, note)
+        else:
+            _draw_status(image, track.state, [*facts, f"id {track.id}", f"score {track.score:.2f}"], note)
             self._draw_trail(image, track)
-            draw_box(image, np.multiply(track.box, self.scale), STATE_COLOURS[state], solid=state.has_target)
-        facts = [f"id {track.id}", f"score {track.score:.2f}"] if track and state != State.IDLE else []
-        latency = [] if latency_ms is None else [f"{latency_ms:.2f} ms"]
-        _draw_status(image, state, [*latency, *facts], note)
+            box = np.multiply(track.box, self.scale)
+            draw_box(image, box, STATE_COLOURS[track.state], solid=track.state.has_target)
         return image
 
     def _draw_trail(self, image: Image, track: Track) -> None:

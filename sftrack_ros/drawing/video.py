@@ -41,6 +41,7 @@ class Video:
         self._stream = container.add_stream(form.codec, form.frame_rate, form.codec_options)
         self._codec = self._stream.codec_context
         self._codec.pix_fmt, self._codec.time_base = form.pixels, _TICK
+        self._codec.thread_count = 2  # enough to keep up with the tracker; each more holds frames in memory
         self._convert = _Palette().convert if form.pixels == "pal8" else _to_yuv
         self._last_second: float | None = None
         self._ticks = 0
