@@ -132,22 +132,17 @@ def load_rows(rig, seconds):
         rate = orbit.rate * len(run.wait_ms) / 1000 / run.seconds
         yield f"1280x720, {rate / 1e6:.0f} Mev/s", str(run), f"{np.mean(run.wait_ms < 1):.0%} within 1 ms, {run.kept}"
 
-        held, memory_before, shed_before = rate / run.core, memory_mb(camera.process), rig.diagnostics()
+        held, memory_before, counts_before = rate / run.core, memory_mb(camera.process), rig.diagnostics()
         flood = camera.play(2, speed=3 * held / orbit.rate)
         grown = memory_mb(camera.process) - memory_before
-        late = np.flatnonzero(camera.play(1).wait_ms[:500] > CURRENT_MS / 4)
-        shed = rig.diagnostics()
-        counts = (
-            f"{shed[name] - shed_before[name]} {name.replace('_', ' ')}" for name in ("shed_packets", "lost_packets")
-        )
+        usual = np.flatnonzero(camera.play(1).wait_ms < 2 * run.p50)
+        recovery_ms = flood.wait_ms[-1] + usual[0] if len(usual) else math.inf
+        shed, lost = (rig.diagnostics()[name] - counts_before[name] for name in ("shed_packets", "lost_packets"))
         times = orbit.rate * len(flood.wait_ms) / 1000 / flood.seconds / held
-        yield (
-            f"{times:.1f}x the {held / 1e6:.0f} Mev/s that fill a core, for 2 s",
-            f"{flood}; worst {flood.wait_ms.max():.1f} ms",
-            f"{flood.kept}; of {len(flood.wait_ms)} sent, reported {', '.join(counts)}; memory {grown:+.0f} MB; "
-            f"recovered in {late[-1] + 1 if len(late) else 0} ms",
-        )
-        yield "Memory after that", f"{memory_mb(camera.process):.0f} MB", ""
+        name = f"{times:.1f}x the {held / 1e6:.0f} Mev/s that fill a core, for 2 s"
+        yield name, str(flood), f"{np.mean(flood.wait_ms < CURRENT_MS):.0%} within {CURRENT_MS} ms, {flood.kept}"
+        yield "  reported", f"{shed} shed and {lost} lost", f"{len(flood.wait_ms) - flood.answered} unanswered"
+        yield "  back to normal after", f"{recovery_ms:.0f} ms", f"memory {grown:+.0f} MB"
 
 
 def quiet_rows(rig, orbit, seconds):

@@ -62,8 +62,8 @@ class Session:
             self._do_chores(now)
 
     def _read_clock(self) -> None:
-        clock = self._node.get_clock()
-        self.pipeline.sim_time_ns = clock.now().nanoseconds if clock.ros_time_is_active else None
+        simulated = self._node.get_parameter("use_sim_time").value
+        self.pipeline.sim_time_ns = self._node.get_clock().now().nanoseconds if simulated else None
 
     def _do_chores(self, now: float) -> None:
         self._overlay.follow_subscribers()
