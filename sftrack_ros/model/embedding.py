@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from sftrack_ros.model.config import NetworkConfig
 from sftrack_ros.model.layers import Residual, conv
-from sftrack_ros.tracking.crop import CHANNELS, SEARCH_BINS, TEMPLATE_BINS
+from sftrack_ros.tracking.crop import CHANNELS, LOOKS, SEARCH_BINS, TEMPLATE_BINS
 
 
 class CorrelatingEmbedding(nn.Module):
@@ -20,18 +20,19 @@ class CorrelatingEmbedding(nn.Module):
         mixed = channels + 16
         self.stem = nn.Sequential(conv(CHANNELS, half, 3, 2), conv(half, channels, 3, 2), *map(Residual, further))
         self.kernel = nn.Sequential(nn.Conv2d(channels, channels, 1, bias=False), nn.BatchNorm2d(channels))
-        self.template_tokens = nn.Conv2d(channels, config.width, 2, 2)
+        self.template_tokens = nn.Conv2d(LOOKS * channels, config.width, 2, 2)
         self.search_tokens = nn.Sequential(
-            conv(channels + (TEMPLATE_BINS // 4 - 2) ** 2, mixed, 1), conv(mixed, config.width, 3, 2)[:2]
+            conv(channels + LOOKS * (TEMPLATE_BINS // 4 - 2) ** 2, mixed, 1), conv(mixed, config.width, 3, 2)[:2]
         )
         self.template_position = nn.Parameter(0.2 * torch.randn((TEMPLATE_BINS // 8) ** 2, config.width))
         self.search_position = nn.Parameter(0.2 * torch.randn((SEARCH_BINS // 8) ** 2, config.width))
 
     def template(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        """The template's tokens, and its cells inside the box as kernels for the correlation."""
-        features = self.stem(image)
-        kernels = self.kernel(features[:, :, 1:-1, 1:-1]).flatten(2).transpose(1, 2) / features.shape[1]
-        return self.template_tokens(features).flatten(2).transpose(1, 2) + self.template_position, kernels
+        """The template's tokens, and its cells inside the box as kernels. `image` is batch x LOOKS x a crop."""
+        features = self.stem(image.flatten(0, 1))
+        kernels = self.kernel(features[:, :, 1:-1, 1:-1]).permute(0, 2, 3, 1) / features.shape[1]
+        tokens = self.template_tokens(features.reshape(len(image), -1, *features.shape[2:])).flatten(2).transpose(1, 2)
+        return tokens + self.template_position, kernels.reshape(len(image), -1, features.shape[1])
 
     def search(self, image: Tensor, kernels: Tensor) -> Tensor:
         features = self.stem(image)

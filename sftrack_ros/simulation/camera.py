@@ -31,6 +31,7 @@ class Sensor(NamedTuple):
     hot_pixels: int = 0
     hot_rate: float = 0.3
     blur: float = 0.0  # of the lens, in pixels
+    lag_spread: float = 0.0  # pixels differ in their response rates, which scatters a trail
 
 
 class Camera:
@@ -41,13 +42,14 @@ class Camera:
         # Rows: the quick and the late response, their mix now and a frame ago, and the level of the last event.
         self._pixels = np.tile(first.ravel(), (5, 1))
         self._pixels[4] += rng.uniform(-0.6, 0.6, first.size) * self._thresholds.min(axis=0)
+        self._paces = np.exp(-sensor.lag_spread * np.abs(rng.standard_normal(first.size, np.float32)))
         self._hot = rng.integers(first.size, size=sensor.hot_pixels)
         self._fired = np.empty(first.size * (sensor.burst + 1) + sensor.hot_pixels, np.int64)
         _seed(rng.integers(2**31))
 
     def see(self, frame: Image) -> Events:
         """The events between the previous frame and this one."""
-        count = _fire(frame.ravel(), self._pixels, self._thresholds, self._hot, self._sensor, self._fired)
+        count = _fire(frame.ravel(), self._pixels, self._thresholds, self._paces, self._hot, self._sensor, self._fired)
         events = np.zeros(count, EVENT)
         _sort(self._fired[:count], self._width, self._frame * self._frame_us, self._frame_us, events)
         self._frame += 1
@@ -60,7 +62,9 @@ def _seed(seed: int) -> None:
 
 
 @kernel(fastmath=True)
-def _fire(light: Image, pixels: Image, thresholds: Image, hot: NDArray, sensor: tuple, fired: NDArray) -> int:
+def _fire(
+    light: Image, pixels: Image, thresholds: Image, paces: Image, hot: NDArray, sensor: tuple, fired: NDArray
+) -> int:
     """Write each event as (pixel, polarity, tick) packed into one number."""
     rise, fall, tail, tail_rise, tail_fall = np.array(sensor[3:8], np.float32)
     burst, keep, noise, noise_on, _, hot_rate = sensor[8:14]
@@ -68,7 +72,7 @@ def _fire(light: Image, pixels: Image, thresholds: Image, hot: NDArray, sensor: 
     for i in range(light.size):
         quick[i] += (light[i] - quick[i]) * (rise if light[i] > quick[i] else fall)
     for i in range(light.size):
-        late[i] += (light[i] - late[i]) * (tail_rise if light[i] > late[i] else tail_fall)
+        late[i] += (light[i] - late[i]) * (tail_rise if light[i] > late[i] else tail_fall) * paces[i]
     for i in range(light.size):
         before[i] = level[i]
         level[i] = quick[i] + tail * (late[i] - quick[i])

@@ -20,7 +20,7 @@ SHAPES = ("disc", "block", "block", "blob", "blob", "polygon", "winged", "limbed
 def random_sensor(rng: Generator) -> Sensor:
     threshold, bias = log_uniform(rng, 0.13, 0.55), np.exp(rng.normal(0, 0.17))
     slow = rng.random() < 0.35
-    tail_rates = (log_uniform(rng, 0.03, 0.3), rng.choice([1, log_uniform(rng, 0.03, 0.3)], p=[0.7, 0.3]))
+    tail_rates = (log_uniform(rng, 0.05, 0.6), rng.choice([1, log_uniform(rng, 0.05, 0.6)], p=[0.7, 0.3]))
     tail_rise, tail_fall = rng.permutation(tail_rates)
     return Sensor(
         threshold_on=threshold * bias,
@@ -28,7 +28,7 @@ def random_sensor(rng: Generator) -> Sensor:
         threshold_spread=rng.uniform(0.03, 0.3),
         rise=log_uniform(rng, 0.25, 1) if slow else 1.0,
         fall=log_uniform(rng, 0.25, 1) if slow else 1.0,
-        tail=rng.uniform(0.1, 0.9) if rng.random() < 0.45 else 0.0,
+        tail=rng.uniform(0.1, 1) if rng.random() < 0.5 else 0.0,
         tail_rise=float(tail_rise),
         tail_fall=float(tail_fall),
         burst=int(rng.choice([1, 2, 4, 8])),
@@ -38,6 +38,7 @@ def random_sensor(rng: Generator) -> Sensor:
         hot_pixels=int(rng.integers(30)) if rng.random() < 0.3 else 0,
         hot_rate=log_uniform(rng, 0.03, 1),
         blur=rng.uniform(0.5, 1.3) if rng.random() < 0.4 else 0.0,
+        lag_spread=rng.uniform(0, 1.3),
     )
 
 
@@ -134,7 +135,7 @@ def _add_company(rng: Generator, scene: Scene, size: float, photographs: Sequenc
         return scene.target.poses[rng.integers(30, FRAMES), :2] + rng.normal(0, size * 0.5, 2)
 
     for _ in range(rng.choice(4, p=[0.35, 0.3, 0.2, 0.15])):
-        twin = rng.random() < 0.25
+        twin = rng.random() < 0.3
         sprite = scene.target.sprite if twin else stranger()
         path = _mover(rng, sprite, size * (1 if twin else log_uniform(rng, 0.5, 1.7)), scene.width).poses
         meeting = rng.integers(30, FRAMES)

@@ -15,6 +15,7 @@ BOX_BINS = 20
 SEARCH_BINS = 48
 TEMPLATE_BINS = 32
 SEARCH_FACTOR = SEARCH_BINS / BOX_BINS
+LOOKS = 2  # the template is the target's first look, which says what the box means, and a recent one
 
 # Windows are counted in events, not in time, so one setting serves any speed. Each of these holds the crop's
 # newest events, so many per pixel of the crop.

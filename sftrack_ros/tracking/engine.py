@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from sftrack_ros.compiled import kernel
 from sftrack_ros.errors import InputError
-from sftrack_ros.tracking.crop import CHANNELS, SEARCH_BINS, Samples, crop, template_of
+from sftrack_ros.tracking.crop import CHANNELS, LOOKS, SEARCH_BINS, Samples, crop, template_of
 from sftrack_ros.tracking.graph import GRID, connect
 
 FORMAT = 1
@@ -40,7 +40,8 @@ class Inputs:
         connect(self.points, self.adjacency, self.cells)
 
     def template(self) -> NDArray:
-        return template_of(self.image).copy()
+        """A template whose looks are all this crop."""
+        return np.stack([template_of(self.image)] * LOOKS)
 
     def named(self) -> dict[str, NDArray]:
         arrays = {"image": self.image, "points": self.points, "adjacency": self.adjacency, "grid": self.cells}

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from sftrack_ros.tracking.appearance import Appearance
 from sftrack_ros.tracking.engine import Engine, Estimate, estimate
 from sftrack_ros.tracking.history import History
 from sftrack_ros.tracking.motion import Motion, centred
@@ -25,7 +26,9 @@ FOUND_ELSEWHERE_ABOVE = 3.0
 
 REVIEW_AFTER, REVIEW_US = 0.1, 4000  # the slow tracker's pace in hybrid mode
 REVIEW_GAIN = 0.5
-LEARN_AFTER, LEARN_RATE, FIRST_SHARE = 0.5, 0.1, 0.5
+LEARN_AFTER, LEARN_ABOVE = 0.5, 2.0
+CALIBRATE = 0.0
+DOUBT = 0.0
 
 LIVE_STEPS = 4  # at most, for one packet
 LIVE_STRIDE = 0.4  # boxes that a target may move in one live step
@@ -39,22 +42,23 @@ class Follower:
 
     def start(self, box: Box, at: int, now_us: int) -> None:
         """Follow what is in `box` when event number `at` is next."""
-        self._first_look: NDArray | None = None
+        self._appearance: Appearance | None = None
         self._place(centred(box), at, now_us, FOUND_ELSEWHERE_ABOVE)
         self._learn_first_look()
+        self._age, self._slack, self._usual_error = 0.0, np.zeros(4), None
 
     def restart(self, history: History, keep_target: bool) -> None:
         """Go on in another stream, where a kept target may be anywhere."""
         self._history = history
         if keep_target:
             self._place(self._motion.box, 0, history.newest_us, -FOUND_ELSEWHERE_ABOVE)
-            self._lost = self._first_look is not None
+            self._lost = self._appearance is not None
 
     def track(self, now_us: int, identity: int) -> Track:
         box, score = self._motion.corner_box, _probability(self._belief)
         if self._lost:
             return Track(now_us, identity, box, (0.0, 0.0), min(score, 0.5), State.LOST)
-        if self._first_look is None or now_us - self._motion.time_us > STILL_AFTER_US:
+        if self._appearance is None or now_us - self._motion.time_us > STILL_AFTER_US:
             return Track(now_us, identity, box, (0.0, 0.0), score, State.STILL)
         return Track(now_us, identity, box, self._motion.velocity, score, State.TRACKING)
 
@@ -95,15 +99,13 @@ class Follower:
             self._bias += REVIEW_GAIN * (np.clip(slow.change - fast.change, -0.3, 0.3) - self._bias)
             self._logit_bias += REVIEW_GAIN * (slow.logit - fast.logit - self._logit_bias)
             self._unreviewed, self._reviewed_us = 0.0, now_us
-        elif self._unlearned >= LEARN_AFTER and self._belief > FOUND_ABOVE and self._first_look is not None:
-            self._engine.inputs.fill(self._window.samples, self._motion.box)
-            self._usual_look += LEARN_RATE * (self._engine.inputs.template() - self._usual_look)
-            self._remember(FIRST_SHARE * self._first_look + (1 - FIRST_SHARE) * self._usual_look)
+        elif self._unlearned >= LEARN_AFTER and self._belief > LEARN_ABOVE and self._appearance is not None:
+            self._appearance.learn(self._window.samples, self._motion.box)
             self._unlearned = 0.0
 
     def search(self, at: int, now_us: int) -> None:
         """If the target is lost, look for it in one more place."""
-        if not self._lost or self._first_look is None or at - self._searched < 8:
+        if not self._lost or self._appearance is None or at - self._searched < 8:
             return
         self._searched, self._unrefined = at, None
         found = self._search.look(self._history.before(at)[0], self._motion.box[2:])
@@ -128,20 +130,13 @@ class Follower:
     def _learn_first_look(self) -> None:
         """A target that has not moved yet has shown nothing to learn."""
         if self._window.evidence >= TEMPLATE_EVIDENCE * self._motion.area:
-            self._engine.inputs.fill(self._window.samples, self._motion.box)
-            self._first_look = self._engine.inputs.template()
-            self._usual_look = self._first_look.copy()
-            self._remember(self._first_look)
-
-    def _remember(self, template: NDArray) -> None:
-        self._engine.fast.remember(template)
-        self._engine.slow.remember(template)
+            self._appearance = Appearance(self._engine, self._window.samples, self._motion.box)
 
     def _step(self, now_us: int) -> None:
         motion, news = self._motion, self._window.fresh / self._motion.area
         self._window.use()
         self._asked_us = now_us
-        if self._first_look is None:
+        if self._appearance is None:
             motion.time_us = now_us
             self._learn_first_look()
             return
@@ -152,7 +147,17 @@ class Follower:
         if self.mode == "hybrid":
             logit, change = logit + self._logit_bias, change + self._bias
         self._belief += (min(max(logit, -5), 5) - self._belief) * (1 - math.exp(-news / BELIEF_MEMORY))
-        motion.correct(around, change, seen.error, _probability(logit + 1), now_us, news)
+        if self._age < CALIBRATE:
+            self._age += news
+            self._slack[2:] += news / self._age * (change[2:] - self._slack[2:])
+        change = change - self._slack
+        error = seen.error
+        if DOUBT:
+            e = float(error.sum())
+            self._usual_error = self._usual_error or e
+            error = error * max(e / self._usual_error, 1) ** DOUBT
+            self._usual_error += (e - self._usual_error) * (1 - math.exp(-news / (20 if e > self._usual_error else 3)))
+        motion.correct(around, change, error, _probability(logit + 1), now_us, news)
         in_view = motion.share_in_view > 0.3
         self._lost = not in_view or self._belief < (FOUND_ABOVE if self._lost else LOST_BELOW)
         self._window.aim(motion.box)

@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.array import EVENT, MAX_SENSOR_SIDE, Events, make_events
-from sftrack_ros.shipped import WEIGHTS
-from sftrack_ros.tracking.engine import Engine
-from sftrack_ros.tracking.follower import Follower
 from sftrack_ros.tracking.history import CHUNK, NEVER_US, History
+from sftrack_ros.tracking.loading import load_follower
 from sftrack_ros.tracking.selection import Selector
 from sftrack_ros.tracking.track import DEFAULT_MODE, Box, Mode, State, Track
 
@@ -33,12 +32,13 @@ class Tracker:
         model: str | Path | None = None,
         device: str = "auto",
         auto_select: bool = True,
+        frames: NDArray | None = None,
     ) -> None:
         self.auto_select = auto_select
         self.shed_events = 0
         self._id, self._following = 0, False
         self._history = History(*_REHEARSAL_SIZE)
-        self._follower = Follower(Engine(Path(model or WEIGHTS)), self._history, mode)
+        self._follower = load_follower(model, device, self._history, mode, frames)
         self.mode = mode
         self._rehearse()
         self.restart(width, height, keep_target=False)

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from sftrack_ros.model.graph import Graph
-from sftrack_ros.tracking.crop import CHANNELS, SEARCH_BINS, crop, template_of, thinning
+from sftrack_ros.tracking.crop import CHANNELS, LOOKS, SEARCH_BINS, crop, template_of, thinning
 from sftrack_ros.tracking.graph import GRID, connect
 from sftrack_ros.training.clips import Clip
 
@@ -32,18 +32,20 @@ class Pairs(Dataset[Batch]):
 
     def __getitem__(self, index: int) -> Batch:
         rng, count = np.random.default_rng([self._seed, index, 1]), self._batch_size
-        templates, searches = np.empty((2, count, CHANNELS, SEARCH_BINS, SEARCH_BINS), np.float32)
+        searches = np.empty((count, CHANNELS, SEARCH_BINS, SEARCH_BINS), np.float32)
+        looks = np.empty((count, LOOKS, *searches.shape[1:]), np.float32)
         points = np.empty((count, self._points, 4), np.float32)
         boxes, present = np.zeros((count, 4), np.float32), np.zeros(count, np.float32)
         for i in range(count):
-            boxes[i], present[i] = self._pair(rng, templates[i], searches[i], points[i])
-        images = [torch.from_numpy(template_of(templates)), torch.from_numpy(searches)]
+            boxes[i], present[i] = self._pair(rng, looks[i], searches[i], points[i])
+        images = [torch.from_numpy(template_of(looks)).flatten(0, 1), torch.from_numpy(searches)]
         if rng.random() < 0.5:
             images = [image.transpose(2, 3) for image in images]
             points[..., :2], boxes = points[..., [1, 0]], boxes[:, [1, 0, 3, 2]]
         images = [image.contiguous(memory_format=torch.channels_last) for image in images]
         mirrored = np.flatnonzero(rng.random(2) < 0.5)
         template, search = (image.flip((3 - mirrored).tolist()) for image in images)
+        template = template.unflatten(0, (count, LOOKS))
         points[..., mirrored] *= -1
         boxes[:, mirrored] *= -1
         adjacency = np.empty((count, self._points, self._points), np.float32)
@@ -53,32 +55,42 @@ class Pairs(Dataset[Batch]):
         graph = Graph(*map(torch.from_numpy, (points, adjacency, cells)))
         return Batch(template, search, graph, torch.from_numpy(boxes), torch.from_numpy(present))
 
-    def _pair(self, rng: Generator, template: NDArray, search: NDArray, points: NDArray) -> tuple[NDArray, float]:
+    def _pair(self, rng: Generator, looks: NDArray, search: NDArray, points: NDArray) -> tuple[NDArray, float]:
         clip = self._clips[rng.integers(len(self._clips))]
         first, now = _draw(rng, clip.template_odds), _draw(rng, clip.search_odds)
-        if rng.random() < 0.25:
-            now = min(first + int(rng.integers(25)), len(clip.ends) - 1)
-        # People draw boxes loosely, and expect them to stay as drawn.
-        slack = (
-            _disturbance(rng, 0.025, 0.05) + np.r_[0, 0, 1, 1] * rng.exponential(0.1)
-            if rng.random() < 0.4
-            else np.zeros(4)
-        )
-        _cut(rng, clip, first, _moved(clip.boxes[first], slack), 0.3, template, points)
-        truth = _moved(clip.boxes[now], slack)
-        present = min(max((clip.visible[now] - 0.15) / 0.3, 0), 1)
+        slack = np.zeros(4)
+        if rng.random() < 0.4:  # people draw boxes loosely, and expect them to stay as drawn
+            slack = _disturbance(rng, 0.025, 0.05) + np.array([0, 0, 1, 1]) * rng.exponential(0.1)
+        _cut(rng, clip, first, _moved(clip.boxes[first], slack), 0.3, looks[0], points)
 
         kind = rng.random()
-        shift, growth = (0.07, 0.08) if kind < 0.5 else (0.2, 0.17) if kind < 0.8 else (0.45, 0.3)
+        if kind < 0.12:
+            looks[1], now = looks[0], min(first + int(rng.integers(25)), len(clip.ends) - 1)
+        else:
+            # The last good look before now or, as after a loss, any. The tracker's own error is in its box.
+            odds = clip.template_odds[max(now - int(rng.integers(2, 25)), 0)]
+            recent = (
+                int(clip.template_odds.searchsorted(odds)) if kind < 0.72 and odds else _draw(rng, clip.template_odds)
+            )
+            error = _disturbance(rng, 0.07, 0.09) if rng.random() < 0.8 else _disturbance(rng, 0.2, 0.22)
+            _cut(rng, clip, recent, _moved(clip.boxes[recent], slack + error), 0, looks[1], points)
+
+        truth = _moved(clip.boxes[now], slack)
+        present = min(max((clip.visible[now] - 0.2) / 0.3, 0), 1)
+        kind = rng.random()
+        shift, growth = (0.07, 0.08) if kind < 0.5 else (0.2, 0.17) if kind < 0.85 else (0.45, 0.3)
         around = _moved(truth, _disturbance(rng, shift, growth))
         kind = rng.random()
-        if kind < 0.09 and clip.ends[now]:  # wherever something happens, as when searching for a lost target
+        if kind < 0.1 and clip.ends[now]:  # wherever something happens, as when searching for a lost target
             sample = clip.samples[max(clip.ends[now] - 1 - rng.integers(300), 0)]
             around[:2] = sample["x"], sample["y"]
-        elif kind < 0.13 and (other := self._clips[rng.integers(len(self._clips))]) is not clip:
-            clip, now, present = other, _draw(rng, other.search_odds), 0
-            around = _moved(other.boxes[now], _disturbance(rng, 0.2, 0.2))
-        _cut(rng, clip, now, around, 0.08, search, points)
+        elif kind < 0.18 and (other := self._clips[rng.integers(len(self._clips))]) is not clip:
+            clip, now, present = other, _draw(rng, other.template_odds), 0
+            around = _moved(other.boxes[now], _disturbance(rng, 0.1, 0.12))
+            if kind < 0.11:  # the tracker has strayed to it, and learned its look
+                recent = max(now - 10, 0)
+                _cut(rng, other, recent, other.boxes[recent], 0, looks[1], points)
+        _cut(rng, clip, now, around, 0.06, search, points)
         box = np.concatenate([(truth[:2] - around[:2]) / around[2:], np.log(truth[2:] / around[2:])])
         return box, present * (np.abs(box[:2]).max() < 1.15)
 
