@@ -1,7 +1,7 @@
 """How fast recordings are read and packets decoded: `python -m benchmarks.reading [RECORDING ...]`.
 
-EVT3 is timed beside faery and evt3 from PyPI, where they are installed. Each time is the best of several whole passes in
-CPU time, opening included, on a file in the page cache.
+EVT3 is timed beside faery and evt3 from PyPI, where they are installed. Each time is the best of several whole
+passes in CPU time, opening included, on a file in the page cache.
 """
 
 import logging

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sftrack_ros.events import codecs
 from sftrack_ros.events.array import EVENT, Events
-from sftrack_ros.events.codecs import check_encoding
 from sftrack_ros.events.limits import Size, check_size
 from sftrack_ros.events.messages import Message
 from sftrack_ros.events.sequence import Order, Sequence
@@ -63,7 +63,7 @@ class MessageStream:
 
     def _admit(self, message: Message) -> list[Message]:
         """Return the messages that are now due, going by their size and their `seq`."""
-        check_encoding(message.encoding)
+        codecs.check_encoding(message.encoding)
         if not self.width or not (self._size_is_fixed or (message.width, message.height) == (self.width, self.height)):
             messages = self._resize(message)
         else:
@@ -91,3 +91,11 @@ class MessageStream:
 
     def _begin(self, restarted: bool) -> None:
         self._timeline, self._restarted = Timeline((self.width, self.height), self.faults), restarted
+
+
+def warm_up() -> None:
+    """Run everything once, so that a first packet is as fast as the rest."""
+    codecs.warm_up()
+    stream, one_event = MessageStream(), bytes.fromhex("0080 0060 0000 0020")
+    for seq in range(3):
+        stream.push(Message(0, "", 1, 1, seq, 0, "evt3", memoryview(one_event)))

@@ -79,7 +79,8 @@ class Timeline:
             self._decoder = None  # its clock is now arbitrary, and there is nothing to set it by
         if not len(packet.events):
             self.after_gap = packet.is_noise
-            return [packet.events]
+            self._faults.dropped_packets += packet.is_noise
+            return [] if packet.is_noise else [packet.events]
         if mark is None:
             return self._doubt(packet) if packet.is_noise else self._release([packet])
         if not packet.follows(mark) and self._doubtful:  # a corrupt packet may have left the decoder's clock wrong

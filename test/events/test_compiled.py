@@ -8,9 +8,8 @@ from pathlib import Path
 from numba.core.event import install_recorder
 
 from benchmarks import samples
-from sftrack_ros.events.codecs import warm_up
 from sftrack_ros.events.messages import parse_array, parse_packet
-from sftrack_ros.events.stream import MessageStream
+from sftrack_ros.events.stream import MessageStream, warm_up
 
 USER = """
 from constants import SCALE

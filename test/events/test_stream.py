@@ -130,6 +130,13 @@ def test_random_payloads_neither_restart_the_stream_nor_move_its_clock(encoding,
     assert all(abs(event[0] - parts[200][0][0]) < 400_000 for event in events)
 
 
+def test_noise_without_events_does_not_pass_for_a_quiet_camera():
+    messages, _ = stream_of("libcaer", 5)
+    stream = MessageStream()
+    assert stream.push(messages[0]._replace(payload=b"\xff" * 800)) is None
+    assert stream.dropped_packets == 1
+
+
 def test_events_after_a_bit_error_in_a_time_word_are_left_out():
     payloads = [[0x8001, 0x6000, 0x0001, 0x2001], [0x8401, 0x6001, 0x2002, 0x8001, 0x6002, 0x2003]]
     data = [samples.packet(np.array(words, "<u2").tobytes(), seq=seq) for seq, words in enumerate(payloads)]

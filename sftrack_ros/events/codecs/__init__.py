@@ -40,7 +40,7 @@ def make_decoder(encoding: str, width: int, height: int) -> "Decoder":
 
 
 def warm_up() -> None:
-    """Load every decoder and pass it each kind of buffer, so that a first packet is as fast as the rest."""
+    """Load every decoder and pass it each kind of buffer."""
     for encoding in _DECODERS:
         decoder = make_decoder(encoding, 1, 1)
         for buffer in (bytes(33), bytearray(33)):

@@ -63,7 +63,7 @@ class ColumnRecording(Recording):
         for block in blocks:
             rows += len(block)
             for order, (falls, _, _) in list(doubts.items()):
-                t, x, y, p = (block[:, order.index(field)] for field in FIELDS)
+                t, x, y, p = (block[:, order.index(field)].astype(np.float64) for field in FIELDS)
                 falls += int(np.count_nonzero(t[1:] < t[:-1]))
                 reach = float(max(np.median(x), np.median(y)))
                 doubts[order] = falls, bool((x != np.round(x)).any() or (y != np.round(y)).any()), reach
