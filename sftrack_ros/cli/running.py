@@ -48,11 +48,5 @@ class Runner(NamedTuple):
 
             with reading(recording, description) as chunks:
                 size = recording.width, recording.height
-                tracker = Tracker(
-                    *size,
-                    self.mode,
-                    model=self.model or None,
-                    device=self.device,
-                    **({} if frames is None else {"frames": frames}),
-                )
+                tracker = Tracker(*size, self.mode, model=self.model or None, device=self.device, frames=frames)
                 yield follow(tracker, chunks, box, start, period_us)

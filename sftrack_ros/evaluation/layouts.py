@@ -27,9 +27,7 @@ class FramedClip(Clip):
 
     def check(self) -> None:
         first_label(np.column_stack([np.zeros(len(self._truth)), self._boxes]))
-        with self.recording_path.open("rb") as file:
-            if not file.read(1):
-                raise InputError(f"{self.recording_path} is empty")
+        self.open()
 
     def frames(self) -> NDArray:
         return self._frames

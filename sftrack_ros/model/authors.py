@@ -2,6 +2,7 @@
 
 import pickle
 import re
+from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -63,8 +64,10 @@ def read_checkpoints(paths: Sequence[Path]) -> tuple[ModelConfig, dict[str, Tens
 
 def _tensors(path: Path) -> dict[str, Tensor]:
     try:
-        stand_ins = [(_Inert, name) for name in torch.serialization.get_unsafe_globals_in_checkpoint(path)]
-        with torch.serialization.safe_globals([*stand_ins]):
+        names = torch.serialization.get_unsafe_globals_in_checkpoint(path)
+        with torch.serialization.safe_globals(
+            [(OrderedDict if "EasyDict" in name else _Inert, name) for name in names]
+        ):
             net = torch.load(path, "cpu", weights_only=True, mmap=True)["net"]
         return {str(name): tensor for name, tensor in net.items() if isinstance(tensor, Tensor)}
     except (pickle.UnpicklingError, RuntimeError, ValueError, LookupError, TypeError, AttributeError) as error:

@@ -51,11 +51,11 @@ class Prepared:
 
 def training_clips(folder: Path, topic: str | None, sensor: tuple[int, int] | None) -> list[datasets.Clip]:
     """Those of the folder's `train` split, if it has one. Whatever is quick to check is checked here."""
-    clips = datasets.find_clips(folder, split="train")
+    clips = [replace(clip, topic=topic, size=sensor) for clip in datasets.find_clips(folder, split="train")]
     for clip in clips:
         with clip.named_in_errors():
             clip.check()
-    return [replace(clip, topic=topic, size=sensor) for clip in clips]
+    return clips
 
 
 def prepare(

@@ -1,5 +1,6 @@
 """Run a stage in a folder, from which a killed run resumes."""
 
+import math
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,8 +16,8 @@ from torch.utils.data import Dataset
 from sftrack_ros.model import SlowFast
 from sftrack_ros.model.checkpoint import save_model
 from sftrack_ros.outputs import replacing
+from sftrack_ros.training import stages
 from sftrack_ros.training.plan import Schedule
-from sftrack_ros.training.stages import Stage, learner_of
 
 WEIGHTS_FILE = "model.safetensors"
 
@@ -51,7 +52,7 @@ def run_stage(
     model: SlowFast, name: str, batches: Dataset[Any], schedule: Schedule, folder: Path, machine: Machine | None = None
 ) -> None:
     machine, checkpoint = machine or Machine(), folder / f"{name}.ckpt"
-    stage = Stage(model, name, batches, schedule, machine.workers)
+    stage = stages.Stage(model, name, batches, schedule, machine.workers)
     processes, local_processes = place_among_processes()[1], int(os.environ.get("LOCAL_WORLD_SIZE", 1))
     trainer = Trainer(
         accelerator=machine.device,
@@ -62,16 +63,16 @@ def run_stage(
         precision="bf16-mixed" if machine.mixed_precision else "32-true",
         gradient_clip_val=stage.recipe.gradient_limit,
         max_steps=schedule.steps,
-        max_epochs=-1,
+        max_epochs=math.ceil(schedule.steps / stages.STEPS_PER_EPOCH),
         reload_dataloaders_every_n_epochs=1,
         plugins=[WholeCheckpoints()],
         callbacks=[ModelCheckpoint(folder, name, enable_version_counter=False), RichProgressBar()],
-        logger=TensorBoardLogger(folder, "logs", name),
+        logger=TensorBoardLogger(folder / "logs", name, version=""),
         log_every_n_steps=min(max(schedule.steps // 200, 1), 50),
         enable_model_summary=False,
     )
     trainer.fit(stage, ckpt_path=checkpoint if checkpoint.exists() else None)
-    untrained = tuple(network for network in model.config.untrained if network != learner_of(name))
+    untrained = tuple(network for network in model.config.untrained if network != stages.learner_of(name))
     model.config = replace(model.config, untrained=untrained)
     if trainer.is_global_zero:
         save_model(model, folder / WEIGHTS_FILE)

@@ -52,8 +52,8 @@ class Stage(LightningModule):
                 taught = self.recipe.run(self.model.slow, batch)
             losses |= self.recipe.distillation((maps, self.adapter(features)), taught)
         loss = torch.stack(list(losses.values())).sum()
-        self.log_dict(losses, prog_bar=True, on_step=False, on_epoch=True, batch_size=len(maps), sync_dist=True)
-        self.log("loss", loss, batch_size=len(maps))
+        self.log_dict(losses, on_step=False, on_epoch=True, batch_size=len(maps))
+        self.log("loss", loss, prog_bar=True, batch_size=len(maps))
         return loss
 
     def on_train_epoch_end(self) -> None:
@@ -61,7 +61,7 @@ class Stage(LightningModule):
             statistic.copy_(self.trainer.strategy.broadcast(statistic.cpu()))
         if not all(weight.isfinite().all() for weight in self.learner.state_dict().values()):
             raise InputError(f"stage {self._name} diverged by step {self.global_step}: give it a lower rate")
-        means = [f"{name} {mean:.3f}" for name, mean in self.trainer.progress_bar_metrics.items()]
+        means = [f"{name} {mean:.3f}" for name, mean in self.trainer.callback_metrics.items() if name != "loss"]
         if self.trainer.is_global_zero:
             log.info("%s, step %d of %d: %s", self._name, self.global_step, self._schedule.steps, ", ".join(means))
 
