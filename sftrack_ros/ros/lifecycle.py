@@ -13,7 +13,7 @@ from sftrack.srv import SetTarget
 from std_srvs.srv import Trigger
 
 from sftrack_ros.errors import InputError
-from sftrack_ros.events.codecs import warm_up
+from sftrack_ros.events.stream import warm_up
 from sftrack_ros.ros.log import RosLog
 from sftrack_ros.ros.outputs import Outputs
 from sftrack_ros.ros.parameters import Parameters
