@@ -94,7 +94,7 @@ def _draw_status(image: Image, state: State, facts: Sequence[str], note: str) ->
         room = text_width("0" * len(fact), size)  # keeps its place while the digits change
         if x + text_width(fact, size) <= note_x:
             write(bar, fact, x, baseline, size)
-        x += room + 0.4 * size
+        x += room + 0.8 * size
 
 
 @kernel

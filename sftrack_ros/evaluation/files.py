@@ -55,12 +55,17 @@ def read_tracks(path: str | Path) -> Iterator[Track]:
 
 
 def read_frames(path: Path) -> Floats:
-    """A benchmark's file: one row of x, y, w, h for each frame."""
+    """A benchmark's file: one row of x, y, w, h for each frame. NaN stands for no box."""
     table = Table(path)
-    boxes = np.concatenate([np.empty((0, 4)), *table.blocks(_find_columns(table, LABEL_COLUMNS[1:]))])
-    if not len(boxes):
+    columns = _find_columns(table, LABEL_COLUMNS[1:])
+    boxes = []
+    for line, cells in table.rows():
+        if not max(columns) < len(cells) <= table.width:
+            raise table.error(line, f"expected {table.width} cells, found {len(cells)}")
+        boxes.append([table.number(cells[column], line) for column in columns])
+    if not boxes:
         raise InputError(f"{path} has no boxes")
-    return boxes
+    return np.array(boxes)
 
 
 def has_times(path: Path) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -112,7 +113,8 @@ def test_a_folder_in_two_modes_gives_one_table_and_one_self_contained_page(folde
     assert all(link.startswith(("data:", "#")) for link in links)
     tags = [tag for tag, _ in page.tags]
     assert (tags.count("svg"), tags.count("img"), tags.count("script")) == (3 + 1 + 2, 2 * 2 * 4, 0)
-    assert ODD_NAME in page.text and f"{float(mean.split()[1]):.0f}" in page.text
+    assert ODD_NAME in page.text
+    assert float(re.search(r"SR(\d+\.\d)", page.text)[1]) == pytest.approx(float(mean.split()[1]), abs=0.06)
 
 
 @pytest.mark.parametrize(

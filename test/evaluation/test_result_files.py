@@ -8,7 +8,6 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation.result_files import score_paths
-from sftrack_ros.evaluation.toolkit import score_frames
 from sftrack_ros.events.array import make_events
 from sftrack_ros.events.codecs.evt3_encoder import Evt3Encoder
 from sftrack_ros.events.writer import write_raw
@@ -34,8 +33,9 @@ def save(path, rows, header=""):
         pytest.param([HERE, HERE, FAR], [HERE, HERE], [0, 0], (2, 2), id="surplus boxes are cut"),
     ],
 )
-def test_the_toolkits_quirks(boxes, truth, absent, hits):
-    score = score_frames(np.array(boxes, float), np.array(truth, float), np.array(absent, bool))
+def test_the_toolkits_quirks(tmp_path, boxes, truth, absent, hits):
+    save(tmp_path / "absent/a.txt", absent)
+    score = score_paths(save(tmp_path / "a.txt", boxes), save(tmp_path / "gt_rect/a.txt", truth))[0].score
     assert (score.sr, score.pr) == pytest.approx((PERFECT * hits[0] / len(truth), 100 * hits[1] / len(truth)))
 
 
