@@ -43,6 +43,7 @@ setup(
         ],
         "flash": ["flash-attn>=2.6"],
         "dev": [
+            "flatbuffers",
             "hypothesis",
             "mcap",
             "mypy~=2.5.0",

@@ -84,6 +84,7 @@ def train(
     for name in "lightning.pytorch", "lightning.fabric":
         logging.getLogger(name).setLevel(logging.WARNING)
     warnings.filterwarnings("ignore", module="lightning")  # advice on options that this command does not have
-    course.train(plan, folder, machine, cache, progress_bar)
+    with needing_extra("training"):  # some libraries are imported only when their turn comes
+        course.train(plan, folder, machine, cache, progress_bar)
     if place_among_processes()[0] == 0:
         say(f"trained; track with --model {folder}")

@@ -1,5 +1,7 @@
 """EventVOT, FE108 or FE240hz, and COESOT, as they lie on disk, and the result files that their toolkits read."""
 
+import os
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -91,7 +93,7 @@ class Fe108Clip(FramedClip):
         tables = [parent / "pair.txt" for parent in folder.parents[:2] if (parent / "pair.txt").is_file()]
         if not tables:
             raise InputError(f"{folder.parent} needs FE108's pair.txt, which says at which frame the labels start")
-        for name, *rest in map(str.split, _lines(tables[0])):
+        for name, *rest in (re.split(r"[\s,;]+", line) for line in _lines(tables[0])):
             if name == self.name and rest and rest[0].isdecimal():
                 return int(rest[0])
         raise InputError(f"{tables[0]} has no line with this name and its first frame")
@@ -116,7 +118,7 @@ def write_result(folder: Path, mode: str, name: str, evaluation: Evaluation) -> 
 
 
 def _clip(folder: Path) -> Clip:
-    name, truth = folder.resolve().name, _truth_file(folder)
+    name, truth = Path(os.path.abspath(folder)).name, _truth_file(folder)
     kinds = {f"{name}.csv": EventVotClip, f"{name}.aedat4": CoesotClip, "events.aedat4": Fe108Clip}
     if not truth:
         raise InputError(

@@ -1,5 +1,6 @@
 """The transformers' start: the encoder of a masked autoencoder (He et al., 2022), as Hugging Face keeps it."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import torch
@@ -10,7 +11,7 @@ from torch import Tensor
 
 from sftrack_ros.errors import InputError
 from sftrack_ros.model.checkpoint import fill
-from sftrack_ros.model.slowfast import Network, SlowFast
+from sftrack_ros.model.slowfast import Network
 
 _FILE = "model.safetensors"
 _BLOCK_PARTS = {
@@ -23,11 +24,11 @@ _BLOCK_PARTS = {
 }
 
 
-def start_from_mae(model: SlowFast, source: str) -> None:
+def start_from_mae(networks: Iterable[Network], source: str) -> None:
     """`source` is a name on the hub, or a folder. A shallower network takes the first layers."""
     try:
         vit = {name.removeprefix("vit."): tensor for name, tensor in load_file(_locate(source)).items()}
-        for network in model.slow, model.fast:
+        for network in networks:
             fill(network, network.state_dict() | _translated(vit, network), source)
     except SafetensorError as error:
         raise InputError(f"cannot read the weights of {source}: {error}") from error

@@ -30,9 +30,11 @@ class FrameFollower:
         self._frame_us = engine.config.frame_us
 
     def start(self, box: Box, at: int, now_us: int) -> None:
-        self._place(centred(box), now_us, misses=0)
+        begun = [] if self._frames is None else self._frames[self._frames[:, 0] < now_us]
+        start_us, end_us = begun[-1].tolist() if len(begun) else (now_us - self._frame_us, now_us)
+        self._place(centred(box), max(now_us, end_us), misses=0)
         self._has_template = False
-        self._learn(self._events(at, self._frame_before(now_us), NEVER))
+        self._learn(self._events(at, start_us, NEVER))
 
     def restart(self, history: History, keep_target: bool) -> None:
         self._history = history
@@ -126,11 +128,6 @@ class FrameFollower:
         grows = count > 1 and self.mode != "slow" and self._moving and self._steps
         self._growth_us = now_us + period_us - (now_us - self._stepped_us) % period_us if grows else NEVER
 
-    def _frame_before(self, now_us: int) -> int:
-        """When the frame that has just ended began."""
-        ended = [] if self._frames is None else self._frames[self._frames[:, 1] <= now_us]
-        return int(ended[-1][0]) if len(ended) else now_us - self._frame_us
-
     def _events(self, at: int, start_us: int, end_us: int) -> Samples:
         samples, times = self._history.before(at)
         return samples[times.searchsorted(start_us) : times.searchsorted(end_us)]
@@ -144,7 +141,7 @@ class FrameFollower:
         if inputs := self._inputs(frame, Square.around(self._box, TEMPLATE), TEMPLATE):
             self._engine.fast.remember(*inputs)
             self._engine.slow.remember(*inputs)
-            self._has_template = True
+            self._has_template = self._moving = True
 
     def _look(
         self, network: "FrameNetwork", frame: Samples, box: NDArray, scale: Scale

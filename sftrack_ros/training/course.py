@@ -1,6 +1,7 @@
 """A whole training run: the starting weights, the data, the stages in turn, and a model that is ready to track."""
 
 import json
+import resource
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, replace
@@ -42,7 +43,7 @@ def train(
     clips = recordings.training_clips(plan.data, plan.topic, plan.sensor) if plan.data else []
     torch.manual_seed(plan.seed)
     model = _model(plan)
-    config, defaults = model.config, plan.defaults(model.config.reads_frames)
+    config, defaults = model.config, plan.defaults(model.config)
     schedules, batch = plan.schedules(defaults), plan.batch or defaults.batch
     scenes = (0 if clips else defaults.scenes) if plan.scenes is None else plan.scenes
     _check(config, list(schedules), clips, scenes)
@@ -61,8 +62,8 @@ def train(
     with progress("Reading the recordings") as advance:
         first = rank * len(clips) // processes
         prepared = recordings.prepare(clips, cache or folder / "cache", config.frame_us, advance, first)
-    if config.reads_frames and not plan.init and plan.mae != "none":
-        start_from_mae(model, plan.mae)
+    if config.reads_frames and config.untrained and plan.mae != "none":
+        start_from_mae([getattr(model, name) for name in config.untrained], plan.mae)
     pairs = _pairs(config, prepared, SimulatedClips(scenes, plan.seed), machine)
     if not resumes:
         with replacing(folder / RECORD_FILE) as draft:
@@ -114,6 +115,8 @@ def _pairs(
         return partial(FramePairs, prepared)
     if not prepared and not machine.workers:  # workers would each simulate the scenes again
         return partial(Pairs, simulated)
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # each mapped recording holds one open
     own = [recording.as_clip() for recording in prepared]
     repeats = max(len(simulated) // max(len(own), 1), 1)  # so that scenes do not drown a few recordings
     return partial(Pairs, [*own * repeats, *simulated])

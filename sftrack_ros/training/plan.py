@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sftrack_ros.errors import InputError
+from sftrack_ros.model.config import ModelConfig
 
 MAE = "facebook/vit-mae-base"
 STAGES = "slow", "fast", "distil"
@@ -71,9 +72,11 @@ class Plan:
         for path in *self.init, *filter(None, [self.data]):
             path.stat()
 
-    def defaults(self, reads_frames: bool) -> Defaults:
-        fresh, tuning = (BASE, BASE_TUNING) if reads_frames else (COMPACT, COMPACT_TUNING)
-        return tuning if self.init else fresh
+    def defaults(self, config: ModelConfig) -> Defaults:
+        """A trained model is tuned briefly. Any other takes the stages that it lacks, in full."""
+        fresh, tuning = (BASE, BASE_TUNING) if config.reads_frames else (COMPACT, COMPACT_TUNING)
+        lacking = tuple(stage for stage in fresh.stages if stage in (*config.untrained, "distil"))
+        return fresh._replace(stages=lacking) if config.untrained else tuning
 
     def schedules(self, defaults: Defaults) -> dict[str, Schedule]:
         """Each stage is written NAME[:STEPS[:RATE]]."""

@@ -71,7 +71,10 @@ def run_stage(
         log_every_n_steps=min(max(schedule.steps // 200, 1), 50),
         enable_model_summary=False,
     )
-    trainer.fit(stage, ckpt_path=checkpoint if checkpoint.exists() else None)
+    try:
+        trainer.fit(stage, ckpt_path=checkpoint if checkpoint.exists() else None)
+    except SystemExit as leaving:  # Lightning reports Ctrl-C as a failure
+        raise leaving.__context__ if isinstance(leaving.__context__, KeyboardInterrupt) else leaving from None
     untrained = tuple(network for network in model.config.untrained if network != stages.learner_of(name))
     model.config = replace(model.config, untrained=untrained)
     if trainer.is_global_zero:

@@ -79,7 +79,7 @@ def test_points_come_from_the_whole_width_of_a_wide_sensor():
 @pytest.mark.parametrize(("mode", "passes"), [("fast", (10, 0)), ("slow", (0, 10)), ("hybrid", (10, 2))])
 def test_each_frame_gives_a_box_at_its_end(following, mode, passes):
     tracker, engine = following(mode)
-    tracks = [track for track in tracker.update(ring(10_020, 110_001)) if track.state == State.TRACKING]
+    tracks = [track for track in tracker.update(ring(10_020, 110_001)) if track.t > 15_000]
     assert [track.t for track in tracks] == list(range(20_000, 110_001, 10_000))
     assert centre(tracks[-1]) == pytest.approx((82.5, 62), abs=1)
     assert np.mean([track.velocity for track in tracks[1:]], 0) == pytest.approx((400, 0), abs=30)
@@ -87,11 +87,11 @@ def test_each_frame_gives_a_box_at_its_end(following, mode, passes):
 
 
 def test_a_benchmarks_frames_are_kept_to(following):
-    own = np.array([[6000, 10_000], [20_000, 24_000], [41_000, 45_000]])
-    tracks = following(own_frames=own)[0].update(ring(10_020, 60_000))
-    moving = [track for track in tracks if track.state == State.TRACKING]
-    assert [track.t for track in moving] == [24_000, 45_000]
-    assert centre(moving[-1]) == pytest.approx((40.5 + 43 * 0.4, 62), abs=1)
+    own = np.array([[6000, 10_010], [20_000, 24_000], [41_000, 45_000]])
+    tracker, engine = following(own_frames=own)
+    tracks = tracker.update(ring(10_020, 60_000))
+    assert [track.t for track in tracks[-2:]] == [24_000, 45_000] and engine.fast.passes == 2
+    assert centre(tracks[-1]) == pytest.approx((40.5 + 43 * 0.4, 62), abs=1)
 
 
 def test_a_live_answer_skips_the_frames_that_it_missed(following):

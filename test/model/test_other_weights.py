@@ -11,6 +11,7 @@ from sftrack_ros.model import SlowFast
 from sftrack_ros.model.checkpoint import load_model
 from sftrack_ros.model.config import SIZES
 from sftrack_ros.model.mae import start_from_mae
+from sftrack_ros.model.slowfast import Network
 
 WIDTH = 32
 
@@ -115,11 +116,11 @@ def test_both_transformers_start_from_an_mae_folder(tmp_path):
     save_file({f"vit.{name}": tensor for name, tensor in vit.items()}, tmp_path / "model.safetensors")
 
     model = SlowFast.from_config("base")
-    start_from_mae(model, str(tmp_path))
+    start_from_mae(model.children(), str(tmp_path))
     assert torch.equal(model.slow.blocks[2].mlp[2].weight, vit["encoder.layer.2.output.dense.weight"])
     assert torch.equal(model.fast.blocks[0].qkv.bias[WIDTH:-WIDTH], vit["encoder.layer.0.attention.attention.key.bias"])
     resized = model.fast.embedding.template_position[0, :, 0].view(8, 8)
     torch.testing.assert_close(resized, ((torch.arange(8) + 0.5) * 14 / 8 - 0.5).expand(8, 8), atol=0.1, rtol=0)
 
     with pytest.raises(InputError, match=r"lacks 'encoder\.layer\.3"):
-        start_from_mae(SlowFast(replace(model.config, slow=replace(model.config.slow, depth=4))), str(tmp_path))
+        start_from_mae([Network(replace(model.config.slow, depth=4))], str(tmp_path))
