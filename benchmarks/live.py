@@ -114,8 +114,7 @@ def latency_rows(rig, orbit, seconds, nanotrack_ms):
             run = camera.play(seconds, packet_ms)
             yield f"fast, {packet_ms} ms packets", str(run), f"p50 {run.p50 / fast.p50:.2f}x fast's, {run.kept}"
         with node_process(rig, "benchmarks.viewer", stdout=subprocess.PIPE) as viewer:
-            while not select.select([viewer.stdout], [], [], 0)[0]:
-                camera.play(0.2)
+            rig.wait_until(lambda: camera.play(0.2) and select.select([viewer.stdout], [], [], 0)[0])
             run = camera.play(seconds)
             images = len(viewer.stdout.read1().splitlines())
         yield "fast, overlay subscribed", str(run), f"p99 {run.p99 / fast.p99:.2f}x fast's, {images} images"
