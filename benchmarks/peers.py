@@ -19,6 +19,7 @@ FRAME_LENGTHS_MS = (1, 4, 15, 50, 150)
 def nanotrack(folder: Path) -> Any:
     """`folder` holds NanoTrack v2 as nanotrack_backbone.onnx and nanotrack_head.onnx."""
     cv2.setNumThreads(1)
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
     parameters = cv2.TrackerNano.Params()
     parameters.backbone = str(Path(folder) / "nanotrack_backbone.onnx")
     parameters.neckhead = str(Path(folder) / "nanotrack_head.onnx")

@@ -3,11 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from sftrack_ros.tracking.crop import Samples, template_of
-from sftrack_ros.tracking.engine import Engine
+from sftrack_ros.tracking.crop import SEARCH_BINS, Samples, template_of
+from sftrack_ros.tracking.engine import Engine, Estimate, OnnxNetwork, estimate
 
 RECENT_RATE, USUAL_RATE = 0.3, 0.1
-FIRST_SHARE = 0.4  # of the anchoring look; it keeps the box meaning what the user drew
+LEAST_FIRST_SHARE = 0.25  # of the anchoring look; it keeps the box meaning what the user drew
+CLUTTER_GAIN = 3.0
+RIM = 11  # bins of a crop's edge that the target does not reach
 
 
 class Appearance:
@@ -15,21 +17,38 @@ class Appearance:
 
     def __init__(self, engine: Engine, samples: Samples, box: NDArray) -> None:
         self._engine = engine
-        self._first = self._look(samples, box).copy()
+        self._first = self._look(samples, box)
         self._usual, self._template = self._first.copy(), np.stack([self._first, self._first])
-        self._remember()
+        self._clutter = 0.5
+        self._taught: set[OnnxNetwork] = set()
 
     def learn(self, samples: Samples, box: NDArray) -> None:
         look, (anchor, recent) = self._look(samples, box), self._template
         self._usual += USUAL_RATE * (look - self._usual)
         recent += RECENT_RATE * (look - recent)
-        anchor[:] = self._usual + FIRST_SHARE * (self._first - self._usual)
-        self._remember()
+        # A target that stands alone holds its box in place. In clutter only the first look keeps it from drifting.
+        self._clutter += RECENT_RATE * (_clutter(self._engine.inputs.image) - self._clutter)
+        share = min(max(CLUTTER_GAIN * self._clutter, LEAST_FIRST_SHARE), 1)
+        anchor[:] = self._usual + share * (self._first - self._usual)
+        self._taught.clear()
+
+    def teach(self, network: OnnxNetwork) -> None:
+        """Bring a network's template up to date. One that is not in use need not pay for that."""
+        if network not in self._taught:
+            network.remember(self._template)
+            self._taught.add(network)
+
+    def find(self, network: OnnxNetwork, reach: float) -> Estimate:
+        """Where this target is in the engine's present inputs."""
+        self.teach(network)
+        return estimate(network.cells(), reach)
 
     def _look(self, samples: Samples, box: NDArray) -> NDArray:
         self._engine.inputs.fill(samples, box)
-        return template_of(self._engine.inputs.image)
+        return template_of(self._engine.inputs.image).copy()
 
-    def _remember(self) -> None:
-        self._engine.fast.remember(self._template)
-        self._engine.slow.remember(self._template)
+
+def _clutter(image: NDArray) -> float:
+    """Recent activity in the crop's rim, as a share of what an even spread would put there."""
+    activity, inner = image[1], SEARCH_BINS - 2 * RIM
+    return float(1 - activity[RIM:-RIM, RIM:-RIM].sum() / (activity.sum() + 1e-6)) / (1 - (inner / SEARCH_BINS) ** 2)

@@ -29,6 +29,7 @@ CHANNELS = 2 * LAYERS  # activity and polarity
 
 FULL_DETAIL_AREA = 32 * 32  # events of a larger box are thinned, which keeps a crop's cost the same
 MOST_SCANNED = 60_000
+RUN = 128  # samples binned at a time
 
 _SCATTER = (np.outer([0.75487767, 0.56984029], np.arange(1024)) % 1).astype(np.float32)  # spreads any run evenly
 
@@ -40,58 +41,69 @@ def thinning(width: float, height: float) -> int:
 
 
 @kernel(fastmath=True, error_model="numpy")
-def crop(samples: Samples, stride: int, box: NDArray, image: NDArray, points: NDArray) -> float:
+def crop(samples: Samples, stride: int, box: NDArray, image: NDArray, points: NDArray) -> None:
     """Fill `image` (CHANNELS x SEARCH_BINS x SEARCH_BINS) and `points` from every `stride`-th sample.
 
     `box` is centre x, centre y, width, height. `points` gets an even sample of the second window as rows of x, y (from
-    -1 to 1), age (0 to 1) and polarity (0 in unused rows). Returns the events found per pixel of the crop.
+    -1 to 1), age (0 to 1) and polarity (0 in unused rows).
     """
-    scale_x, scale_y = np.float32(BOX_BINS / box[2]), np.float32(BOX_BINS / box[3])
-    left, top = np.float32(box[0] - SEARCH_FACTOR * box[2] / 2), np.float32(box[1] - SEARCH_FACTOR * box[3] / 2)
     bin_area = box[2] * box[3] / BOX_BINS**2
     area = bin_area * SEARCH_BINS**2
     counts = image.reshape(2, LAYERS, SEARCH_BINS**2)  # OFF and ON, until _squash
     counts[:] = 0
     points[:] = 0
     blocks = np.zeros((SEARCH_BINS // BLOCK) ** 2, np.float32)
-    near, far = LOCAL_WINDOWS[0] * BLOCK**2 * bin_area, LOCAL_WINDOWS[1] * BLOCK**2 * bin_area
+    near, far = np.float32(LOCAL_WINDOWS[0] * BLOCK**2 * bin_area), np.float32(LOCAL_WINDOWS[1] * BLOCK**2 * bin_area)
     point_gap = WINDOWS[1] * area / max(len(points), 1)
-
     parts = min(int(1 / bin_area + 1), 16)
-    share = stride / parts
-    right, bottom = np.float32(SEARCH_FACTOR * box[2]), np.float32(SEARCH_FACTOR * box[3])
+    hits = np.empty((RUN * parts + 1, 3), np.float32)
 
-    mass, layer, layer_end, placed = np.float32(0), 0, WINDOWS[0] * area, 0
-    for i in range(len(samples) - 1, max(len(samples) - MOST_SCANNED * stride, 0) - 1, -stride):
-        sample = samples[i]
-        x, y = np.float32(sample["x"]) - left, np.float32(sample["y"]) - top
-        if not ((x > -1) & (x < right) & (y > -1) & (y < bottom)):
-            continue
-        on, weight = np.uint32(sample["weight"] > 0), np.float32(abs(sample["weight"]) * share)
-        # Scattered within its pixel, in parts where that covers several bins, or the pixel grid would show.
-        for part in range(i * parts, (i + 1) * parts):
-            u, v = (x + _SCATTER[0, part & 1023]) * scale_x, (y + _SCATTER[1, part & 1023]) * scale_y
-            if not ((u >= 0) & (u < SEARCH_BINS) & (v >= 0) & (v < SEARCH_BINS)):
-                continue
+    mass, layer, layer_end, placed = np.float32(0), 0, np.float32(WINDOWS[0] * area), 0
+    for newest in range(len(samples) - 1, max(len(samples) - MOST_SCANNED * stride, 0) - 1, -RUN * stride):
+        for hit in range(_bin(samples, newest, stride, parts, box, hits)):
+            u, v, on, weight = hits[hit, 0], hits[hit, 1], np.uint32(hits[hit, 2] > 0), abs(hits[hit, 2])
             column, row = np.uint32(u), np.uint32(v)
-            at, block = row * SEARCH_BINS + column, row // BLOCK * (SEARCH_BINS // BLOCK) + column // BLOCK
+            at = np.uint32(row * SEARCH_BINS + column)
+            block = np.uint32(row // BLOCK * (SEARCH_BINS // BLOCK) + column // BLOCK)
             if layer < len(WINDOWS):
-                counts[on, layer, at] += weight
+                counts[on, np.uint32(layer), at] += weight
                 if placed < len(points) and mass >= placed * point_gap:
                     points[placed, 0], points[placed, 1] = u * 2 / SEARCH_BINS - 1, v * 2 / SEARCH_BINS - 1
                     points[placed, 2], points[placed, 3] = mass / (WINDOWS[1] * area), 2.0 * on - 1
                     placed += 1
             held = blocks[block]
-            counts[on, len(WINDOWS) + (held >= near), at] += weight * (held < far)
+            counts[on, np.uint32(len(WINDOWS) + (held >= near)), at] += weight * np.float32(held < far)
             blocks[block] = held + weight
             mass += weight
-        if mass >= layer_end:
-            layer += 1
-            if layer > len(WINDOWS):
-                break
-            layer_end = (WINDOWS[layer] if layer < len(WINDOWS) else LOOK_BACK) * area
+            if mass >= layer_end:
+                layer += 1
+                layer_end = np.float32((WINDOWS[layer] if layer < len(WINDOWS) else LOOK_BACK) * area)
+        if layer > len(WINDOWS):
+            break
     _squash(counts, bin_area)
-    return mass / area
+
+
+@kernel(fastmath=True, error_model="numpy")
+def _bin(samples: Samples, newest: int, stride: int, parts: int, box: NDArray, hits: NDArray) -> int:
+    """List the u, v and signed weight of a run of samples' hits on the crop. Returns how many there are.
+
+    An event is scattered within its pixel, in parts where that covers several bins, or the pixel grid would show.
+    Misses are overwritten rather than skipped, as a branch on them cannot be predicted.
+    """
+    scale_x, scale_y = np.float32(BOX_BINS / box[2]), np.float32(BOX_BINS / box[3])
+    left, top = np.float32(box[0] - SEARCH_FACTOR * box[2] / 2), np.float32(box[1] - SEARCH_FACTOR * box[3] / 2)
+    share, count, side = np.float32(stride / parts), np.uint32(0), np.float32(SEARCH_BINS)
+    for i in range(newest, max(newest - RUN * stride, -1), -stride):
+        sample = samples[np.uint32(i)]
+        x, y, weight = np.float32(sample["x"]) - left, np.float32(sample["y"]) - top, np.float32(sample["weight"])
+        if parts > 1 and not ((x > -1) & (x * scale_x < side) & (y > -1) & (y * scale_y < side)):
+            continue
+        for part in range(i * parts, (i + 1) * parts):
+            spot = np.uint32(part & 1023)
+            u, v = (x + _SCATTER[0, spot]) * scale_x, (y + _SCATTER[1, spot]) * scale_y
+            hits[count, 0], hits[count, 1], hits[count, 2] = u, v, weight * share
+            count = np.uint32(count + ((min(u, v) >= 0) & (max(u, v) < side)))
+    return count
 
 
 @kernel(fastmath=True, error_model="numpy")

@@ -1,4 +1,4 @@
-"""Following one target with the compact model: when to step, how far to believe a step, and when to search."""
+"""Following one target with the compact model: when to step, and what to leave for after the answer."""
 
 import math
 
@@ -6,29 +6,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sftrack_ros.tracking.appearance import Appearance
-from sftrack_ros.tracking.engine import Engine, Estimate, estimate
-from sftrack_ros.tracking.history import History
-from sftrack_ros.tracking.motion import Motion, centred
+from sftrack_ros.tracking.belief import FOUND_ELSEWHERE_ABOVE, Belief, probability
+from sftrack_ros.tracking.engine import Engine, Estimate, OnnxNetwork
+from sftrack_ros.tracking.history import DEPTH, NEVER_US, History
+from sftrack_ros.tracking.motion import Motion, centred, moved
 from sftrack_ros.tracking.search import Search
 from sftrack_ros.tracking.track import Box, Mode, State, Track
 from sftrack_ros.tracking.window import Window
 
-# Amounts of events are counted on the target, per pixel of its box.
+# News is the amount of events on the target, per pixel of its box.
 FEW, MANY = 0.01, 0.3  # a step needs few and STEP_US, or many
 STEP_US = 1000
-TEMPLATE_EVIDENCE = 0.03
+FIRST_LOOK_NEWS = 0.03
+LEARN_NEWS, LEARN_US = 0.5, 8000
+REVIEW_NEWS, REVIEW_US, REVIEW_GAIN = 0.1, 4000, 0.5  # the slow tracker's part in hybrid mode
+
 STILL_AFTER_US = 100_000
-REACH = 0.6  # boxes
-
-BELIEF_MEMORY = 0.15
-LOST_BELOW, FOUND_ABOVE = -1.0, 2.0  # logits
-FOUND_ELSEWHERE_ABOVE = 3.0
-
-REVIEW_AFTER, REVIEW_US = 0.1, 4000  # the slow tracker's pace in hybrid mode
-REVIEW_GAIN = 0.5
-LEARN_AFTER, LEARN_ABOVE = 0.5, 2.0
-CALIBRATE = 0.0
-DOUBT = 0.0
+REACH = 0.6  # boxes from where it was expected
+MISSED_US, MISSED_NEWS = 150_000, 0.2  # a target that fell silent at speed is sought so long, or until it makes news
 
 LIVE_STEPS = 4  # at most, for one packet
 LIVE_STRIDE = 0.4  # boxes that a target may move in one live step
@@ -37,27 +32,24 @@ LIVE_STRIDE = 0.4  # boxes that a target may move in one live step
 class Follower:
     def __init__(self, engine: Engine, history: History, mode: Mode) -> None:
         self.mode = mode
-        self._engine, self._history = engine, history
-        self._window = Window()
+        self._engine, self._history, self._window = engine, history, Window()
 
     def start(self, box: Box, at: int, now_us: int) -> None:
         """Follow what is in `box` when event number `at` is next."""
         self._appearance: Appearance | None = None
-        self._place(centred(box), at, now_us, FOUND_ELSEWHERE_ABOVE)
-        self._learn_first_look()
-        self._age, self._slack, self._usual_error = 0.0, np.zeros(4), None
+        self._place(centred(box), at, now_us)
+        self._take_first_look()
 
     def restart(self, history: History, keep_target: bool) -> None:
         """Go on in another stream, where a kept target may be anywhere."""
         self._history = history
         if keep_target:
-            self._place(self._motion.box, 0, history.newest_us, -FOUND_ELSEWHERE_ABOVE)
-            self._lost = self._appearance is not None
+            self._place(self._belief.sure_box, 0, NEVER_US, lost=self._appearance is not None)
 
     def track(self, now_us: int, identity: int) -> Track:
-        box, score = self._motion.corner_box, _probability(self._belief)
-        if self._lost:
-            return Track(now_us, identity, box, (0.0, 0.0), min(score, 0.5), State.LOST)
+        box, score = self._motion.corner_box, self._belief.score
+        if self._belief.lost:
+            return Track(now_us, identity, box, (0.0, 0.0), score, State.LOST)
         if self._appearance is None or now_us - self._motion.time_us > STILL_AFTER_US:
             return Track(now_us, identity, box, (0.0, 0.0), score, State.STILL)
         return Track(now_us, identity, box, self._motion.velocity, score, State.TRACKING)
@@ -66,104 +58,111 @@ class Follower:
         """Take events up to the next step, and make it. Returns the next event's number, and whether it stepped."""
         samples, times = self._history.before(end, start)
         few = self._few()
-        many = max(MANY * self._motion.area, few)
-        taken = self._window.feed(samples, times, few, self._asked_us + STEP_US, many)
+        taken = self._window.feed(
+            samples, times, few, self._motion.time_us + STEP_US, max(MANY * self._motion.area, few)
+        )
         if taken:
-            self._step(int(times[taken - 1]))
+            self._step(start + taken, int(times[taken - 1]))
         return (start + taken, True) if taken else (end, False)
 
     def catch_up(self, start: int, end: int) -> None:
         """Take all these events in as few steps as the target's speed allows."""
         samples, times = self._history.before(end, start)
-        _, _, width, height = self._motion.corner_box
-        vx, vy = self._motion.velocity
-        travel = max(abs(vx) / width, abs(vy) / height) * int(times[-1] - times[0]) / 1e6
+        travel = self._motion.travel(int(times[-1] - times[0]))
         steps = LIVE_STEPS if self._steps < LIVE_STEPS else min(int(travel / LIVE_STRIDE) + 1, LIVE_STEPS)
         size = -(-len(samples) // steps)
         for first in range(0, len(samples), size):
             part = times[first : first + size]
-            now_us = int(part[-1])
             self._window.feed(samples[first : first + size], part, math.inf, 0, math.inf)
             if self._window.fresh >= self._few():
-                self._step(now_us)
+                self._step(start + first + len(part), int(part[-1]))
 
     def refine(self) -> None:
-        """The work that a step leaves for later: the slow tracker's review, and learning the target's look."""
-        if self._unrefined is None:
+        """One job that the last step left: learning the target's look, or the slow tracker's review."""
+        seen, self._unrefined, now_us = self._unrefined, None, self._motion.time_us
+        if seen is None or self._appearance is None:
             return
-        fast, self._unrefined = self._unrefined, None
-        now_us = self._motion.time_us
-        waited = now_us - self._reviewed_us >= REVIEW_US or self._unreviewed > 10 * REVIEW_AFTER
-        if self.mode == "hybrid" and self._unreviewed >= REVIEW_AFTER and waited:
-            slow = estimate(self._engine.slow.cells(), REACH)
-            self._bias += REVIEW_GAIN * (np.clip(slow.change - fast.change, -0.3, 0.3) - self._bias)
-            self._logit_bias += REVIEW_GAIN * (slow.logit - fast.logit - self._logit_bias)
+        waited = now_us - self._reviewed_us >= REVIEW_US or self._unreviewed > 10 * REVIEW_NEWS
+        if self.mode == "hybrid" and self._unreviewed >= REVIEW_NEWS and waited:
+            # The inputs are still that step's, so the difference is the fast tracker's error, which lasts a while.
+            slow = self._appearance.find(self._engine.slow, REACH)
+            self._bias += REVIEW_GAIN * (np.clip(slow.change - seen.change, -0.3, 0.3) - self._bias)
+            self._logit_bias += REVIEW_GAIN * (slow.logit - seen.logit - self._logit_bias)
             self._unreviewed, self._reviewed_us = 0.0, now_us
-        elif self._unlearned >= LEARN_AFTER and self._belief > LEARN_ABOVE and self._appearance is not None:
+        elif self._unlearned >= LEARN_NEWS and now_us - self._learned_us >= LEARN_US and self._belief.sure:
             self._appearance.learn(self._window.samples, self._motion.box)
-            self._unlearned = 0.0
+            self._appearance.teach(self._answering)
+            self._unlearned, self._learned_us = 0.0, now_us
 
     def search(self, at: int, now_us: int) -> None:
-        """If the target is lost, look for it in one more place."""
-        if not self._lost or self._appearance is None or at - self._searched < 8:
+        """If the target is lost or missed, look for it in one more place."""
+        self._notice_silence(now_us)
+        if self._appearance is None or not (self._belief.lost or now_us < self._missed_until_us):
+            self._search = None
             return
+        if at - self._searched < 8:
+            return
+        if self._search is None:
+            last_seen = self._history.before(self._belief.sure_at, min(max(at - DEPTH, 0), self._belief.sure_at))[0]
+            self._search = Search(self._engine, self._appearance, last_seen, self._belief.sure_box.copy())
         self._searched, self._unrefined = at, None
-        found = self._search.look(self._history.before(at)[0], self._motion.box[2:])
-        if found and found[1] > FOUND_ELSEWHERE_ABOVE:
-            self._place(found[0], at, now_us, found[1])
+        found = self._search.look(self._history.before(at)[0])
+        if found and found[1] > FOUND_ELSEWHERE_ABOVE and (self._belief.lost or not self._motion.covers(found[0])):
+            self._place(found[0], at, now_us)
 
-    def _place(self, box: NDArray, at: int, now_us: int, belief: float) -> None:
+    def _place(self, box: NDArray, at: int, now_us: int, lost: bool = False) -> None:
         self._motion = Motion(box, now_us, self._history.width, self._history.height)
-        self._search, self._searched = Search(self._engine), at
-        self._belief, self._lost, self._steps, self._asked_us = belief, False, 0, now_us
+        self._belief, self._steps = Belief(box, at, lost), 0
+        self._search: Search | None = None
+        self._searched, self._missed_until_us, self._missed_news = at, NEVER_US, 0.0
         self._bias, self._logit_bias = np.zeros(4), 0.0
         self._unrefined: Estimate | None = None
-        self._unreviewed, self._reviewed_us, self._unlearned = 0.0, now_us, 0.0
+        self._unreviewed = self._unlearned = 0.0
+        self._reviewed_us = self._learned_us = now_us
         self._window.clear(self._history.width, self._history.height)
         self._window.aim(box)
         self._window.feed(*self._history.before(at), math.inf, 0, math.inf)
         self._window.use()
 
+    @property
+    def _answering(self) -> OnnxNetwork:
+        return self._engine.slow if self.mode == "slow" else self._engine.fast
+
     def _few(self) -> float:
         return max(FEW * self._motion.area, 4.0)
 
-    def _learn_first_look(self) -> None:
+    def _take_first_look(self) -> None:
         """A target that has not moved yet has shown nothing to learn."""
-        if self._window.evidence >= TEMPLATE_EVIDENCE * self._motion.area:
+        if self._window.evidence >= FIRST_LOOK_NEWS * self._motion.area:
             self._appearance = Appearance(self._engine, self._window.samples, self._motion.box)
 
-    def _step(self, now_us: int) -> None:
-        motion, news = self._motion, self._window.fresh / self._motion.area
+    def _notice_silence(self, now_us: int) -> None:
+        """A target that falls silent at speed has stopped dead, or has gone on while packets were lost."""
+        if self._missed_until_us < self._motion.time_us and self._motion.travel(now_us - self._motion.time_us) > 0.7:
+            self._missed_until_us, self._missed_news = now_us + MISSED_US, 0.0
+
+    def _step(self, at: int, now_us: int) -> None:
+        motion, belief, news = self._motion, self._belief, self._window.fresh / self._motion.area
         self._window.use()
-        self._asked_us = now_us
         if self._appearance is None:
             motion.time_us = now_us
-            self._learn_first_look()
+            self._take_first_look()
             return
-        around = motion.box.copy() if self._lost else motion.expected(now_us, news)
+        self._notice_silence(now_us)
+        around = motion.box.copy() if belief.lost else motion.expected(now_us, news)
         self._engine.inputs.fill(self._window.samples, around)
-        seen = estimate((self._engine.slow if self.mode == "slow" else self._engine.fast).cells(), REACH)
+        seen = self._appearance.find(self._answering, REACH)
         logit, change = seen.logit, seen.change
         if self.mode == "hybrid":
             logit, change = logit + self._logit_bias, change + self._bias
-        self._belief += (min(max(logit, -5), 5) - self._belief) * (1 - math.exp(-news / BELIEF_MEMORY))
-        if self._age < CALIBRATE:
-            self._age += news
-            self._slack[2:] += news / self._age * (change[2:] - self._slack[2:])
-        change = change - self._slack
-        error = seen.error
-        if DOUBT:
-            e = float(error.sum())
-            self._usual_error = self._usual_error or e
-            error = error * max(e / self._usual_error, 1) ** DOUBT
-            self._usual_error += (e - self._usual_error) * (1 - math.exp(-news / (20 if e > self._usual_error else 3)))
-        motion.correct(around, change, error, _probability(logit + 1), now_us, news)
-        in_view = motion.share_in_view > 0.3
-        self._lost = not in_view or self._belief < (FOUND_ABOVE if self._lost else LOST_BELOW)
+        motion.correct(around, change, seen.error, probability(logit + TRUST), now_us, news)
+        belief.weigh(logit, news, motion.box, moved(around, change), motion.share_in_view, at)
         self._window.aim(motion.box)
         self._steps, self._unrefined = self._steps + 1, seen
         self._unreviewed, self._unlearned = self._unreviewed + news, self._unlearned + news
+        self._missed_news += news
+        if self._missed_news > MISSED_NEWS and belief.sure:
+            self._missed_until_us = NEVER_US
 
 
-def _probability(logit: float) -> float:
-    return 0.5 + 0.5 * math.tanh(logit / 2)
+TRUST = 1

@@ -14,6 +14,20 @@ NEVER_US = -(2**61)
 LONGEST_STEP_BACK_US = 1_000_000
 
 
+def _next_vote(vote: int, pixel: int) -> int:
+    """Each 4x4 cell keeps its busiest pixel and that one's lead, in 4 bits each. Bit 8 marks a hot pixel's event.
+
+    Only a hot pixel can keep a long lead over its neighbours.
+    """
+    lead, leader = divmod(vote, 16)
+    if pixel == leader:
+        return vote + (256 if lead == 15 else 16)
+    return vote - 16 if lead else pixel
+
+
+_NEXT_VOTE = np.array([[_next_vote(vote, pixel) for pixel in range(16)] for vote in range(256)], np.uint16)
+
+
 class History:
     """Events are numbered as they come, less those off the sensor or from hot pixels. Their times never fall.
 
@@ -56,13 +70,12 @@ def _add(
         newest = max(newest, events[i]["t"])
         if x >= width or y >= height:
             continue
-        # Each 4x4 cell votes for its busiest pixel. Only a hot one can keep a long lead over its neighbours.
-        pixel, vote = (y & 3) << 2 | x & 3, votes[y >> 2, x >> 2]
-        leads, lead = (vote & 15) == pixel, vote >> 4
-        if leads and lead == 15:
+        cell = np.uint32(y >> 2), np.uint32(x >> 2)
+        vote = _NEXT_VOTE[votes[cell], np.uint32((y & 3) << 2 | x & 3)]
+        votes[cell] = vote & 255
+        if vote > 255:
             continue
-        votes[y >> 2, x >> 2] = vote + 16 if leads else vote - 16 if lead else pixel
-        at, weight = count & (RING - 1), 1 if events[i]["p"] else -1
+        at, weight = count & (RING - 1), 2 * (events[i]["p"] > 0) - 1
         for place in (np.uint32(at), np.uint32(at + RING)):
             samples[place]["x"], samples[place]["y"], samples[place]["weight"] = x, y, weight
             times[place] = newest

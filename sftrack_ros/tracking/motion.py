@@ -13,8 +13,9 @@ from sftrack_ros.tracking.track import Box
 
 SMALLEST_SIDE = 4.0
 MOST_ELONGATED = 8.0
-DRIFT = np.array([0.02, 0.02, 0.002, 0.002])  # variance that the centre and the log size gain, per event per pixel
-SPEED_MEMORY = 0.5  # events per pixel
+DRIFT = np.array([0.005, 0.005, 0.0007, 0.0007])  # variance that the centre and the log size gain from news
+SPEED_MEMORY, ERROR_MEMORY = 1.5, 8.0  # news
+DOUBT = 1.0
 SPEED_MEMORY_US = 50_000
 
 
@@ -24,6 +25,7 @@ class Motion:
         self.time_us = now_us
         self._sensor = np.array([width, height], np.float64)
         self._variance = np.full(4, 1e-4)
+        self._usual_error = np.zeros(2)  # fading sums of the expected error times news, and of news
         self._recent = np.zeros(4)  # fading sums of the steps' x and y, their µs and their events per pixel
 
     @property
@@ -49,12 +51,21 @@ class Motion:
         inside = max(min(x + width, right) - max(x, 0), 0) * max(min(y + height, bottom) - max(y, 0), 0)
         return inside / (min(width, right) * min(height, bottom))
 
+    def travel(self, span_us: int) -> float:
+        """In boxes, at the present speed."""
+        (vx, vy), (_, _, width, height) = self.velocity, self.box.tolist()
+        return max(abs(vx) / width, abs(vy) / height) * span_us / 1e6
+
+    def covers(self, other: NDArray) -> bool:
+        return bool((np.abs(other[:2] - self.box[:2]) < 0.3 * self.box[2:]).all())
+
     def expected(self, now_us: int, news: float = math.inf) -> NDArray:
         """The box at `now_us`. A target that made few new events has not kept its speed."""
         return _expected(self.box, self._recent, now_us - self.time_us, news)
 
     def correct(self, around: NDArray, change: NDArray, error: NDArray, trust: float, now_us: int, news: float) -> None:
         span_us, self.time_us = now_us - self.time_us, now_us
+        error = _doubted(error, self._usual_error, news, ERROR_MEMORY, DOUBT)
         _correct(
             self.box,
             self._variance,
@@ -78,7 +89,10 @@ def centred(box: Box) -> NDArray:
 
 @kernel
 def moved(box: NDArray, change: NDArray) -> NDArray:
-    return np.concatenate((box[:2] + change[:2] * box[2:], box[2:] * np.exp(change[2:])))
+    x, y, width, height = box
+    return np.array(
+        [x + change[0] * width, y + change[1] * height, width * np.exp(change[2]), height * np.exp(change[3])]
+    )
 
 
 @kernel
@@ -89,6 +103,14 @@ def _expected(box: NDArray, recent: NDArray, span_us: int, news: float) -> NDArr
         for axis in range(2):
             ahead[axis] += min(max(steps * recent[axis], -box[2 + axis]), box[2 + axis])
     return ahead
+
+
+@kernel
+def _doubted(error: NDArray, usual: NDArray, news: float, memory: float, power: float) -> NDArray:
+    """A network that is less certain than usual is being misled, as by a passer-by, and will err alike for a while."""
+    fade = np.exp(-news / memory)
+    usual[0], usual[1] = fade * usual[0] + news * error.sum(), fade * usual[1] + news
+    return error * min(max(error.sum() * usual[1] / usual[0], 1), 2) ** power
 
 
 @kernel

@@ -5,12 +5,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sftrack_ros.tracking.crop import Samples
-from sftrack_ros.tracking.history import History
+from sftrack_ros.tracking.history import DEPTH, NEVER_US, History
+from sftrack_ros.tracking.motion import centred
 from sftrack_ros.tracking.track import Box
 
 # Speeds differ a thousandfold, so motion is sought over each of these spans in turn.
-SPANS_US = (1500, 3000, 6000, 12_000, 24_000, 45_000, 75_000, 120_000, 180_000, 270_000, 600_000)
-LOOK_US = 20_000
+SPANS_US = (1500, 4500, 12_000, 30_000, 75_000, 180_000, 500_000)
+LOOK_US = 12_000  # between looks that cost anything
+REST_US = 30_000  # likewise, once a round of spans has shown nothing
 SIDE = 200  # about the most cells across the sensor
 LEAST_EVENTS, MOST_EVENTS = 25, 40_000  # in a third of a span
 LEAST_SHIFT, MOST_SHIFT = 0.8, 7.0  # cells, from one third to the next
@@ -25,8 +27,9 @@ class Selector:
         self._shape = max(-(-history.height // self._cell), 16), max(-(-history.width // self._cell), 16)
         self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._flow.setFinestScale(0)
-        self._flow.setPatchStride(3)
-        self._looks, self._due_us = 0, -(2**62)
+        self._flow.setPatchStride(4)
+        self._looks, self._due_us, self._camera_moves = 0, NEVER_US, False
+        self._sightings: list[Box] = []
 
     def look(self, at: int, now_us: int) -> Box | None:
         if now_us < self._due_us:
@@ -35,16 +38,30 @@ class Selector:
         held_us = now_us - int(times[0]) if len(times) else 0
         if held_us < SPANS_US[0]:
             return None
-        span_us = min(SPANS_US[self._looks % len(SPANS_US)], held_us)
-        self._looks += 1
-        following_us = SPANS_US[self._looks % len(SPANS_US)]
-        self._due_us = now_us + (min(following_us - held_us, 90_000) if following_us > held_us else LOOK_US)
+        span_us = SPANS_US[self._looks % len(SPANS_US)]
+        if self._looks < len(SPANS_US) and held_us < min(span_us, SPANS_US[-2]):
+            self._due_us = now_us + min(span_us - held_us, LOOK_US)
+            if len(times) < DEPTH:  # the stream is young
+                return None
+        span_us = min(span_us, held_us)
         cuts = times.searchsorted([now_us - span_us * part // 3 for part in (3, 2, 1)])
-        thirds = np.split(samples, cuts)[1:]
-        if min(map(len, thirds)) < LEAST_EVENTS:
+        thirds, box = np.split(samples, cuts)[1:], None
+        if min(map(len, thirds)) >= LEAST_EVENTS:
+            stride = max(map(len, thirds)) // MOST_EVENTS + 1
+            box = self._mover([third[::stride] for third in thirds])
+            self._due_us = now_us + (min(span_us, LOOK_US) if box or self._looks < len(SPANS_US) else REST_US)
+        return self._confirmed(box)
+
+    def _confirmed(self, box: Box | None) -> Box | None:
+        """The first sighting is the faintest, so take a later one. While the camera moves, three must agree."""
+        doubtful = self._camera_moves and bool(self._sightings) and not (box and _alike(box, self._sightings[-1]))
+        if doubtful:
+            self._sightings = []
+        if doubtful or box is None:
+            self._looks += 1
             return None
-        stride = max(map(len, thirds)) // MOST_EVENTS + 1
-        return self._mover([third[::stride] for third in thirds])
+        self._sightings.append(box)
+        return box if len(self._sightings) >= (3 if self._camera_moves else 2) else None
 
     def _mover(self, thirds: list[Samples]) -> Box | None:
         pictures, masks = zip(*map(self._picture, thirds), strict=True)
@@ -74,7 +91,9 @@ class Selector:
     def _own_motion(self, now: NDArray, before: NDArray, active: NDArray) -> NDArray | None:
         """How far back each cell was, as x + iy, less the backdrop's share. None if the backdrop is a blur."""
         flow = self._flow.calc(now, before, None).view(np.complex64)[..., 0]  # type: ignore[call-overload]
-        if (cv2.resize(active.astype(np.float32), (6, 6), interpolation=cv2.INTER_AREA) > 0.02).mean() < 0.6:
+        spread = (cv2.resize(active.astype(np.float32), (6, 6), interpolation=cv2.INTER_AREA) > 0.02).mean()
+        self._camera_moves = bool(spread >= 0.5)
+        if not self._camera_moves:
             return flow
         rows, columns = np.nonzero(active)
         some = slice(None, None, len(rows) // 400 + 1)
@@ -103,7 +122,7 @@ class Selector:
         for part in others:
             if sizes[part] > 0.04 * sizes[first] and abs(motion[parts == part].mean() - heading) < 0.6 * abs(heading):
                 low, high, theirs = places[own].min(0), places[own].max(0), places[owners == part].astype(np.int64)
-                if max(*(theirs.min(0) - high), *(low - theirs.max(0))) < 1.2 * (high - low).max():
+                if max(*(theirs.min(0) - high), *(low - theirs.max(0))) < 1.3 * (high - low).max() - (high - low).min():
                     own |= owners == part
         if active.mean() < 0.1:  # before a quiet backdrop, whatever touches the mover belongs to it
             _, blobs = cv2.connectedComponents(cv2.dilate(active.astype(np.uint8), np.ones((3, 3), np.uint8)))
@@ -116,3 +135,9 @@ class Selector:
         ):
             return None
         return left, top, width, height
+
+
+def _alike(one: Box, other: Box) -> bool:
+    first, second = centred(one), centred(other)
+    near = (np.abs(first[:2] - second[:2]) < first[2:]).all()
+    return bool(near and (np.abs(np.log(first[2:] / second[2:])) < 0.3).all())

@@ -63,23 +63,18 @@ class Pairs(Dataset[Batch]):
             slack = _disturbance(rng, 0.025, 0.05) + np.array([0, 0, 1, 1]) * rng.exponential(0.1)
         _cut(rng, clip, first, _moved(clip.boxes[first], slack), 0.3, looks[0], points)
 
-        kind = rng.random()
-        if kind < 0.12:
+        error = _disturbance(rng, 0.05, 0.07) if rng.random() < 0.7 else _disturbance(rng, 0.18, 0.24)
+        if rng.random() < 0.12:
             looks[1], now = looks[0], min(first + int(rng.integers(25)), len(clip.ends) - 1)
         else:
-            # The last good look before now or, as after a loss, any. The tracker's own error is in its box.
-            odds = clip.template_odds[max(now - int(rng.integers(2, 25)), 0)]
-            recent = (
-                int(clip.template_odds.searchsorted(odds)) if kind < 0.72 and odds else _draw(rng, clip.template_odds)
-            )
-            error = _disturbance(rng, 0.07, 0.09) if rng.random() < 0.8 else _disturbance(rng, 0.2, 0.22)
-            _cut(rng, clip, recent, _moved(clip.boxes[recent], slack + error), 0, looks[1], points)
+            _learn_looks(rng, clip, now, slack + error, looks, search, points)
 
         truth = _moved(clip.boxes[now], slack)
         present = min(max((clip.visible[now] - 0.2) / 0.3, 0), 1)
         kind = rng.random()
-        shift, growth = (0.07, 0.08) if kind < 0.5 else (0.2, 0.17) if kind < 0.85 else (0.45, 0.3)
-        around = _moved(truth, _disturbance(rng, shift, growth))
+        shift, growth = (0.05, 0.05) if kind < 0.55 else (0.18, 0.17) if kind < 0.86 else (0.45, 0.3)
+        # An error that lasts is in the learned looks too, and only the first look can show it.
+        around = _moved(truth, _disturbance(rng, shift, growth) + error * (kind < 0.4))
         kind = rng.random()
         if kind < 0.1 and clip.ends[now]:  # wherever something happens, as when searching for a lost target
             sample = clip.samples[max(clip.ends[now] - 1 - rng.integers(300), 0)]
@@ -93,6 +88,28 @@ class Pairs(Dataset[Batch]):
         _cut(rng, clip, now, around, 0.06, search, points)
         box = np.concatenate([(truth[:2] - around[:2]) / around[2:], np.log(truth[2:] / around[2:])])
         return box, present * (np.abs(box[:2]).max() < 1.15)
+
+
+def _learn_looks(
+    rng: Generator, clip: Clip, now: int, error: NDArray, looks: NDArray, scratch: NDArray, points: NDArray
+) -> None:
+    """Blend earlier crops into the template as `Appearance` does, given the first look in `looks[0]`."""
+
+    def look(label: int, image: NDArray) -> None:
+        _cut(rng, clip, label, _moved(clip.boxes[label], error + _disturbance(rng, 0.03, 0.04)), 0, image, points)
+
+    def last_good(before: int) -> int:
+        odds = clip.template_odds[max(before, 0)]
+        return int(clip.template_odds.searchsorted(odds)) if odds else _draw(rng, clip.template_odds)
+
+    # After a loss, the last good look is from any time.
+    recent = last_good(now - int(rng.integers(2, 25))) if rng.random() < 0.75 else _draw(rng, clip.template_odds)
+    look(recent, looks[1])
+    look(last_good(recent - int(rng.integers(3, 60))), scratch)
+    anchor, recent_look, older = template_of(looks[0]), template_of(looks[1]), template_of(scratch)
+    if rng.random() < 0.6:
+        anchor += rng.uniform(0.2, 0.8) * ((recent_look + older) / 2 - anchor)
+    recent_look += rng.uniform(0.1, 0.5) * (older - recent_look)
 
 
 def _draw(rng: Generator, odds: NDArray) -> int:

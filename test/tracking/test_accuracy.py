@@ -1,0 +1,105 @@
+"""Floors well under the measured figures: they catch a broken tracker, not a point of SR."""
+
+import numpy as np
+import pytest
+
+from benchmarks.accuracy import MODES, recordings, return_delays_ms
+from sftrack_ros import State, Tracker
+from sftrack_ros.evaluation.metrics import overlap
+from sftrack_ros.evaluation.offline import evaluate
+from sftrack_ros.evaluation.timed import Evaluation
+
+
+def scored(footage, mode="fast"):
+    return evaluate(Tracker(footage.width, footage.height, mode), [footage.events], footage.labels)
+
+
+def targeted(footage):
+    """A tracker at the first label, and the events after it."""
+    start, *box = footage.labels[0]
+    before, after = np.split(footage.events, [footage.events["t"].searchsorted(footage.events["t"][0] + start * 1e6)])
+    tracker = Tracker(footage.width, footage.height, auto_select=False)
+    tracker.update(before)
+    tracker.set_target(box)
+    return tracker, after
+
+
+def final_overlap(track, footage):
+    return overlap(np.array([track.box]), footage.boxes[-1:])[0]
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_real_recordings(shared, mode):
+    scores = [
+        evaluate(Tracker(*size, mode), [events], labels).score.sr
+        for _, events, size, labels, _ in recordings(shared / "clips")
+    ]
+    assert len(scores) == 5 and np.mean(scores) > 76 and min(scores) > 60
+
+
+@pytest.mark.parametrize("name", ["demo", "growth", "shrinking", "flicker", "tiny_ball", "large_object"])
+def test_simulated_scenes(scene, name):
+    assert scored(scene(name)).score.sr > 75
+
+
+def test_a_resting_target_is_held_and_followed_when_it_moves(scene):
+    evaluation = scored(scene("rest"))
+    times, overlaps = evaluation.labels[:, 0], evaluation.comparisons[:, 0]
+    resting = (times > 2.8) & (times < 11.8)
+    states = [evaluation.held[i].state for i in np.flatnonzero(resting)]
+    assert states.count(State.STILL) > 0.9 * len(states) and State.LOST not in states
+    assert overlaps[resting].min() > 0.7 and overlaps[-1] > 0.7
+
+
+@pytest.mark.parametrize("name", ["occlusion", "leaving"])
+def test_a_target_that_is_away_is_lost_and_found_again(scene, name):
+    footage = scene(name)
+    evaluation = scored(footage, "hybrid")
+    assert evaluation.details()["lost_when_absent"] > 80
+    assert max(return_delays_ms(evaluation, footage.visible[footage.label_frames])) <= 100
+    assert {track.id for track in evaluation.held} == {1}
+
+
+@pytest.mark.parametrize("packet_us", [1000, 10_000])
+def test_live_answers_are_as_good_as_offline_ones(scene, packet_us):
+    footage = scene("growth")
+    tracker, events = targeted(footage)
+    tracks, origin = [tracker.track], footage.events["t"][0]
+    for packet in np.split(events, events["t"].searchsorted(np.arange(events["t"][0], events["t"][-1], packet_us))):
+        tracks.append(tracker.answer(packet))
+        tracker.refine()
+    live = Evaluation.of(footage.labels, [track._replace(t=track.t - origin) for track in tracks])
+    assert live.score.sr > scored(footage).score.sr - 2 - packet_us / 1000
+
+
+def test_a_target_that_moved_on_while_packets_were_lost_is_found(scene):
+    footage = scene("shape_change")
+    tracker, events = targeted(footage)
+    tracks = tracker.update(events[(events["t"] < 200_000) | (events["t"] > 450_000)])
+    assert tracks[-1].state == State.TRACKING and final_overlap(tracks[-1], footage) > 0.5
+
+
+def test_a_kept_target_is_found_after_a_restart(scene):
+    footage = scene("flicker")
+    tracker, events = targeted(footage)
+    tracker.update(events[:20_000])
+    tracker.restart(footage.width, footage.height, keep_target=True)
+    assert tracker.track.state == State.LOST
+    last = tracker.update(events[events["t"] > 400_000])[-1]
+    assert (last.id, last.state) == (1, State.TRACKING) and final_overlap(last, footage) > 0.6
+
+
+def test_a_box_from_the_past_is_brought_up_to_date(scene):
+    footage = scene("shrinking")
+    tracker = Tracker(footage.width, footage.height, auto_select=False)
+    tracker.update(footage.events)
+    tracker.set_target(footage.boxes[-100], footage.times_us[-100])
+    assert final_overlap(tracker.track, footage) > 0.6
+
+
+def test_velocity_is_the_targets(scene):
+    footage = scene("tiny_ball")
+    held, centres = scored(footage).held, footage.boxes[:, :2] + footage.boxes[:, 2:] / 2
+    truth = np.gradient(centres, footage.times_us / 1e6, axis=0)[footage.label_frames]
+    errors = np.linalg.norm([track.velocity for track in held] - truth, axis=1) / np.linalg.norm(truth, axis=1)
+    assert np.median(errors) < 0.2

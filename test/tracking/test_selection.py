@@ -1,0 +1,35 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from sftrack_ros import Tracker
+from sftrack_ros.evaluation.metrics import overlap
+from sftrack_ros.simulation.actor import Actor
+from sftrack_ros.simulation.scenes import SCENES
+from sftrack_ros.simulation.stage import film
+
+
+@pytest.mark.parametrize("name", ["camera_motion", "flicker", "dim_light", "shrinking", "large_object", "rest"])
+def test_the_mover_is_picked_in_300_ms_with_a_box_round_all_of_it(scene, name):
+    footage = scene(name)
+    first = Tracker(footage.width, footage.height).update(footage.events[footage.events["t"] < 300_000])[0]
+    truth = footage.boxes[[footage.times_us.searchsorted(first.t)]]
+    assert overlap(np.array([first.box]), truth)[0] > 0.6
+
+
+@pytest.mark.parametrize("name", ["camera_motion", "flicker", "dim_light"])
+def test_backdrop_lamps_hot_pixels_and_noise_are_never_picked(name):
+    rng = np.random.default_rng(0)
+    scene = SCENES[name](rng)
+    footage = film(replace(scene, target=Actor(scene.target.sprite, scene.target.poses, opacity=0)), rng)
+    assert len(footage.events) > 100_000
+    assert Tracker(footage.width, footage.height).update(footage.events) == []
+
+
+def test_a_cleared_tracker_stays_idle(scene):
+    footage = scene("growth")
+    tracker = Tracker(footage.width, footage.height)
+    assert tracker.update(footage.events[:30_000])
+    tracker.clear_target()
+    assert tracker.update(footage.events[30_000:]) == []
