@@ -45,7 +45,7 @@ class ModelConfig:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "ModelConfig":
-        networks = {name: NetworkConfig(**_with_tuples(fields[name])) for name in NETWORKS}
+        networks: dict[str, Any] = {name: NetworkConfig(**_with_tuples(fields[name])) for name in NETWORKS}
         return cls(**_with_tuples(fields) | networks)
 
 

@@ -44,7 +44,8 @@ class Network(nn.Module):
         self, template: Tensor, search: Tensor, graph: AnyGraph, template_graph: AnyGraph = None
     ) -> tuple[Tensor, Tensor]:
         """The head's maps, and the transformer's search tokens, which distillation compares."""
-        return self.locate(*self.embedding.template(template), search, graph, self.graph_tokens(template_graph))
+        tokens, kernels = self.embedding.template(template)
+        return self.locate(tokens, kernels, search, graph, self.graph_tokens(template_graph))
 
     def locate(
         self, template: Tensor, kernels: Any, search: Tensor, graph: AnyGraph, template_tokens: Sequence[Tensor] = ()

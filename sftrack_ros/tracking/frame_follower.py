@@ -28,9 +28,13 @@ class FrameFollower:
         self.mode = mode
         self._engine, self._history, self._frames = engine, history, frames
         self._frame_us = engine.config.frame_us
+        self._box = self._shown = np.zeros(4)  # by their centres; graph accumulation changes only the one shown
+        self._unreviewed: Samples | None = None
+        self._misses = self._steps = self._searched_us = 0
+        self._frame_start_us = self._frame_end_us = self._growth_us = NEVER
 
     def start(self, box: Box, at: int, now_us: int) -> None:
-        begun = [] if self._frames is None else self._frames[self._frames[:, 0] < now_us]
+        begun = np.empty((0, 2)) if self._frames is None else self._frames[self._frames[:, 0] < now_us]
         start_us, end_us = begun[-1].tolist() if len(begun) else (now_us - self._frame_us, now_us)
         self._place(centred(box), max(now_us, end_us), misses=0)
         self._has_template = False
@@ -104,11 +108,11 @@ class FrameFollower:
         return self._history.width, self._history.height
 
     def _place(self, box: NDArray, now_us: int, misses: int) -> None:
-        self._box = self._shown = box  # graph accumulation changes only the one that is shown
+        self._box = self._shown = box
         self._velocity, self._score, self._misses, self._moving = np.zeros(2), float(not misses), misses, False
         self._steps, self._stepped_us, self._searched_us = 0, now_us, now_us
         self._stamp_us = self._growth_us = NEVER
-        self._unreviewed: Samples | None = None
+        self._unreviewed = None
         self._frame_end_us = now_us
         self._schedule(now_us)
 

@@ -39,7 +39,7 @@ class FramePairs(Dataset[FrameBatch]):
         return FrameBatch(*default_collate([self._pair(rng) for _ in range(self._batch_size)]))
 
     def _pair(self, rng: Generator) -> tuple[object, ...]:
-        recording = self._recordings[rng.integers(len(self._recordings))]
+        recording = self._recordings[int(rng.integers(len(self._recordings)))]
         present = np.flatnonzero(recording.present)
         first = rng.choice(present[:-1])
         later = present[present > first]

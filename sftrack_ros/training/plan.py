@@ -86,10 +86,10 @@ class Plan:
             if name not in STAGES or name in schedules:
                 raise InputError(f"the stages are {', '.join(STAGES)}, each once at most; {stage!r} is not possible")
             try:
-                given = [kind(number) for kind, number in zip((int, float)[: len(numbers)], numbers, strict=True)]
+                steps, rate = *numbers, *map(str, defaults.schedules[name][len(numbers) :])
+                schedules[name] = Schedule(int(steps), float(rate))
             except ValueError:
-                given = [0]
-            if not all(0 < number < math.inf for number in given):
+                schedules[name] = Schedule(0, 0)
+            if not all(0 < number < math.inf for number in schedules[name]):
                 raise InputError(f"a stage is NAME[:STEPS[:RATE]], as in fast:500:1e-3, not {stage!r}")
-            schedules[name] = defaults.schedules[name]._replace(**dict(zip(Schedule._fields, given, strict=False)))
         return schedules

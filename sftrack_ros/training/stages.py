@@ -39,9 +39,8 @@ class Stage(LightningModule):
 
     def train_dataloader(self) -> DataLoader[Any]:
         """Batches are numbered through the stage, so a resumed run gets those that it would have had."""
-        processes = self.trainer.world_size
-        first, end = (processes * (self.global_step + steps) for steps in (0, STEPS_PER_EPOCH))
-        own = Subset(self._batches, range(first + self.global_rank, end, processes))
+        steps = range(self.global_step, self._schedule.steps)[:STEPS_PER_EPOCH]
+        own = Subset(self._batches, [step * self.trainer.world_size + self.global_rank for step in steps])
         return DataLoader(own, batch_size=None, num_workers=self._workers, pin_memory=self.on_gpu)
 
     def training_step(self, batch: Any) -> Tensor:
