@@ -14,7 +14,7 @@ class Sprite:
     """A shade and a coverage over the square from -1 to 1, at every resolution so that small ones do not alias."""
 
     def __init__(self, shade: Image, coverage: Image) -> None:
-        self.levels = [np.dstack([shade, coverage]).astype(np.float32)]
+        self.levels: list[Image] = [np.dstack([shade, coverage]).astype(np.float32)]
         while len(self.levels[-1]) > 12:
             side = int(len(self.levels[-1]) / 1.5)
             self.levels.append(cv2.resize(self.levels[0], (side, side), interpolation=cv2.INTER_AREA))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sftrack_ros.compiled import kernel
 from sftrack_ros.events.array import EVENT, Events
 
-Image = NDArray[np.float32]
+Image = NDArray  # of float32
 
 TICKS = 64  # distinct event times within a frame
 
@@ -38,7 +38,7 @@ class Camera:
     def __init__(self, sensor: Sensor, first: Image, frame_us: int, rng: np.random.Generator) -> None:
         self._sensor, self._frame_us, self._width, self._frame = tuple(sensor), frame_us, first.shape[1], 0
         gain = np.exp(sensor.threshold_spread * rng.standard_normal((2, first.size), np.float32))
-        self._thresholds = gain * np.float32([[sensor.threshold_on], [sensor.threshold_off]])
+        self._thresholds = gain * np.array([[sensor.threshold_on], [sensor.threshold_off]], np.float32)
         # Rows: the quick and the late response, their mix now and a frame ago, and the level of the last event.
         self._pixels = np.tile(first.ravel(), (5, 1))
         self._pixels[4] += rng.uniform(-0.6, 0.6, first.size) * self._thresholds.min(axis=0)

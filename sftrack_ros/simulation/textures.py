@@ -52,7 +52,7 @@ def tiles(rng: Generator, side: int) -> Image:
 
 
 def photograph(rng: Generator, side: int, photographs: Sequence[Image]) -> Image:
-    photo = photographs[rng.integers(len(photographs))]
+    photo = photographs[int(rng.integers(len(photographs)))]
     cut = min(int(side * rng.uniform(0.8, 4)), *photo.shape)
     y, x = (rng.integers(extent - cut + 1) for extent in photo.shape)
     return normalised(cv2.resize(photo[y : y + cut, x : x + cut], (side, side), interpolation=cv2.INTER_AREA))
@@ -77,10 +77,10 @@ def silhouette(rng: Generator, side: int, kind: str) -> Image:
     if kind in ("winged", "limbed"):
         cv2.ellipse(mask, ((96, 96), rng.uniform(20, 80, 2).tolist(), 0), 255, -1)
         for _ in range(rng.integers(1, 3) if kind == "winged" else rng.integers(2, 6)):
-            angle = rng.normal(0, 0.4) if kind == "winged" else rng.uniform(0, 2 * np.pi)
+            heading = rng.normal(0, 0.4) if kind == "winged" else rng.uniform(0, 2 * np.pi)
             length, girth = rng.uniform(50, 95), rng.uniform(8, 40)
-            centre = 96 + length / 2 * np.array([np.cos(angle), np.sin(angle)])
-            cv2.ellipse(mask, (centre.tolist(), (length, girth), np.degrees(angle)), 255, -1)
+            centre = 96 + length / 2 * np.array([np.cos(heading), np.sin(heading)])
+            cv2.ellipse(mask, (centre.tolist(), (length, girth), np.degrees(heading)), 255, -1)
         if kind == "winged":
             mask |= mask[:, ::-1]
     else:

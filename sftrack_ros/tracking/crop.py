@@ -103,7 +103,7 @@ def _bin(samples: Samples, newest: int, stride: int, parts: int, box: NDArray, h
             u, v = (x + _SCATTER[0, spot]) * scale_x, (y + _SCATTER[1, spot]) * scale_y
             hits[count, 0], hits[count, 1], hits[count, 2] = u, v, weight * share
             count = np.uint32(count + ((min(u, v) >= 0) & (max(u, v) < side)))
-    return count
+    return int(count)
 
 
 @kernel(fastmath=True, error_model="numpy")

@@ -2,7 +2,6 @@
 
 import math
 
-import numpy as np
 from numpy.typing import NDArray
 
 from sftrack_ros.tracking.appearance import Appearance
@@ -10,6 +9,7 @@ from sftrack_ros.tracking.belief import FOUND_ELSEWHERE_ABOVE, Belief, probabili
 from sftrack_ros.tracking.engine import Engine, Estimate, OnnxNetwork
 from sftrack_ros.tracking.history import DEPTH, NEVER_US, History
 from sftrack_ros.tracking.motion import Motion, centred, moved
+from sftrack_ros.tracking.review import Review
 from sftrack_ros.tracking.search import Search
 from sftrack_ros.tracking.track import Box, Mode, State, Track
 from sftrack_ros.tracking.window import Window
@@ -18,12 +18,10 @@ from sftrack_ros.tracking.window import Window
 FEW, MANY = 0.01, 0.3  # a step needs few and STEP_US, or many
 STEP_US = 1000
 FIRST_LOOK_NEWS = 0.03
-LEARN_NEWS, LEARN_US = 0.5, 8000
-REVIEW_NEWS, REVIEW_US, REVIEW_GAIN = 0.1, 4000, 0.5  # the slow tracker's part in hybrid mode
 
 STILL_AFTER_US = 100_000
 REACH = 0.6  # boxes from where it was expected
-MISSED_US, MISSED_NEWS = 150_000, 0.2  # a target that fell silent at speed is sought so long, or until it makes news
+TRUST = 1.0  # added to a logit: the target was here a moment ago
 
 LIVE_STEPS = 4  # at most, for one packet
 LIVE_STRIDE = 0.4  # boxes that a target may move in one live step
@@ -33,12 +31,16 @@ class Follower:
     def __init__(self, engine: Engine, history: History, mode: Mode) -> None:
         self.mode = mode
         self._engine, self._history, self._window = engine, history, Window()
+        self._appearance: Appearance | None = None
+        self._search: Search | None = None
+        self._unrefined: Estimate | None = None
+        self._searched = 0
 
     def start(self, box: Box, at: int, now_us: int) -> None:
         """Follow what is in `box` when event number `at` is next."""
-        self._appearance: Appearance | None = None
+        self._appearance = None
         self._place(centred(box), at, now_us)
-        self._take_first_look()
+        self._take_first_look(now_us)
 
     def restart(self, history: History, keep_target: bool) -> None:
         """Go on in another stream, where a kept target may be anywhere."""
@@ -82,22 +84,18 @@ class Follower:
         seen, self._unrefined, now_us = self._unrefined, None, self._motion.time_us
         if seen is None or self._appearance is None:
             return
-        waited = now_us - self._reviewed_us >= REVIEW_US or self._unreviewed > 10 * REVIEW_NEWS
-        if self.mode == "hybrid" and self._unreviewed >= REVIEW_NEWS and waited:
-            # The inputs are still that step's, so the difference is the fast tracker's error, which lasts a while.
-            slow = self._appearance.find(self._engine.slow, REACH)
-            self._bias += REVIEW_GAIN * (np.clip(slow.change - seen.change, -0.3, 0.3) - self._bias)
-            self._logit_bias += REVIEW_GAIN * (slow.logit - seen.logit - self._logit_bias)
-            self._unreviewed, self._reviewed_us = 0.0, now_us
-        elif self._unlearned >= LEARN_NEWS and now_us - self._learned_us >= LEARN_US and self._belief.sure:
-            self._appearance.learn(self._window.samples, self._motion.box)
-            self._appearance.teach(self._answering)
-            self._unlearned, self._learned_us = 0.0, now_us
+        if self._appearance.outgrown(self._window.evidence / self._motion.area):
+            self._take_first_look(now_us)
+        elif self._appearance.due(now_us) and self._belief.sure:
+            self._appearance.learn(self._window.samples, self._motion.box, now_us)
+        elif self.mode == "hybrid" and self._review.due(now_us):  # the inputs are still that step's
+            self._review.compare(seen, self._appearance.find(self._engine.slow, REACH), now_us)
+        self._appearance.teach(self._answering)
 
     def search(self, at: int, now_us: int) -> None:
         """If the target is lost or missed, look for it in one more place."""
         self._notice_silence(now_us)
-        if self._appearance is None or not (self._belief.lost or now_us < self._missed_until_us):
+        if self._appearance is None or not self._belief.wanted(now_us):
             self._search = None
             return
         if at - self._searched < 8:
@@ -112,13 +110,8 @@ class Follower:
 
     def _place(self, box: NDArray, at: int, now_us: int, lost: bool = False) -> None:
         self._motion = Motion(box, now_us, self._history.width, self._history.height)
-        self._belief, self._steps = Belief(box, at, lost), 0
-        self._search: Search | None = None
-        self._searched, self._missed_until_us, self._missed_news = at, NEVER_US, 0.0
-        self._bias, self._logit_bias = np.zeros(4), 0.0
-        self._unrefined: Estimate | None = None
-        self._unreviewed = self._unlearned = 0.0
-        self._reviewed_us = self._learned_us = now_us
+        self._belief, self._review = Belief(box, at, lost), Review(now_us)
+        self._search, self._unrefined, self._searched, self._steps = None, None, at, 0
         self._window.clear(self._history.width, self._history.height)
         self._window.aim(box)
         self._window.feed(*self._history.before(at), math.inf, 0, math.inf)
@@ -131,38 +124,33 @@ class Follower:
     def _few(self) -> float:
         return max(FEW * self._motion.area, 4.0)
 
-    def _take_first_look(self) -> None:
+    def _take_first_look(self, now_us: int) -> None:
         """A target that has not moved yet has shown nothing to learn."""
-        if self._window.evidence >= FIRST_LOOK_NEWS * self._motion.area:
-            self._appearance = Appearance(self._engine, self._window.samples, self._motion.box)
+        evidence = self._window.evidence / self._motion.area
+        if evidence >= FIRST_LOOK_NEWS:
+            self._appearance = Appearance(self._engine, self._window.samples, self._motion.box, evidence, now_us)
 
     def _notice_silence(self, now_us: int) -> None:
-        """A target that falls silent at speed has stopped dead, or has gone on while packets were lost."""
-        if self._missed_until_us < self._motion.time_us and self._motion.travel(now_us - self._motion.time_us) > 0.7:
-            self._missed_until_us, self._missed_news = now_us + MISSED_US, 0.0
+        if self._motion.travel(now_us - self._motion.time_us) > REACH:
+            self._belief.miss(self._motion.time_us, now_us)
 
     def _step(self, at: int, now_us: int) -> None:
         motion, belief, news = self._motion, self._belief, self._window.fresh / self._motion.area
         self._window.use()
         if self._appearance is None:
             motion.time_us = now_us
-            self._take_first_look()
+            self._take_first_look(now_us)
             return
         self._notice_silence(now_us)
         around = motion.box.copy() if belief.lost else motion.expected(now_us, news)
         self._engine.inputs.fill(self._window.samples, around)
-        seen = self._appearance.find(self._answering, REACH)
-        logit, change = seen.logit, seen.change
+        seen = self._unrefined = self._appearance.find(self._answering, REACH)
         if self.mode == "hybrid":
-            logit, change = logit + self._logit_bias, change + self._bias
-        motion.correct(around, change, seen.error, probability(logit + TRUST), now_us, news)
-        belief.weigh(logit, news, motion.box, moved(around, change), motion.share_in_view, at)
+            seen = self._review.correct(seen, news)
+        if not self._appearance.mature:
+            seen.change[2:] = 0
+        motion.correct(around, seen.change, seen.error, probability(seen.logit + TRUST), now_us, news)
+        belief.weigh(seen.logit, news, motion.box, moved(around, seen.change), motion.share_in_view, at)
         self._window.aim(motion.box)
-        self._steps, self._unrefined = self._steps + 1, seen
-        self._unreviewed, self._unlearned = self._unreviewed + news, self._unlearned + news
-        self._missed_news += news
-        if self._missed_news > MISSED_NEWS and belief.sure:
-            self._missed_until_us = NEVER_US
-
-
-TRUST = 1
+        self._appearance.news += news
+        self._steps += 1

@@ -13,7 +13,7 @@ AGE_SCALE = 0.1  # a whole window of age counts as much as this distance
 @kernel(fastmath=True)
 def connect(points: NDArray, adjacency: NDArray, cells: NDArray) -> None:
     """Fill `adjacency` (N x N) with each point's nearest neighbours, and `cells` (GRID² x N) with its cell."""
-    count = np.count_nonzero(points[:, 3])
+    count = int(np.count_nonzero(points[:, 3]))
     adjacency[:] = 0
     cells[:] = 0
     x, y, age = points[:count, 0].copy(), points[:count, 1].copy(), points[:count, 2] * np.float32(AGE_SCALE)

@@ -65,7 +65,7 @@ def _cluster(points: NDArray, x: float, y: float, size: NDArray, reach: float) -
     for i in range(len(xs)):
         near = (abs(xs[i] - at_x) < half_x) & (abs(ys[i] - at_y) < half_y)
         count, sum_x, sum_y = count + near, sum_x + np.float32(near) * xs[i], sum_y + np.float32(near) * ys[i]
-    return (sum_x / count, sum_y / count, int(count)) if count else (x, y, 0)
+    return (float(sum_x) / int(count), float(sum_y) / int(count), int(count)) if count else (x, y, 0)
 
 
 @kernel

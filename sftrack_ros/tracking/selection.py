@@ -99,13 +99,13 @@ class Selector:
         some = slice(None, None, len(rows) // 400 + 1)
         places = (columns + 1j * rows)[some].astype(np.complex64)
         ends = places + flow[active][some]
-        pairs = (points.view(np.float32).reshape(-1, 2) for points in (places, ends))
-        camera, agree = cv2.estimateAffine2D(*pairs, ransacReprojThreshold=0.8, maxIters=100)
+        start, end = (points.view(np.float32).reshape(-1, 2) for points in (places, ends))
+        camera, agree = cv2.estimateAffine2D(start, end, ransacReprojThreshold=0.8, maxIters=100)
         if camera is None or agree.mean() < 0.6:
             return None
         along_x, along_y, offset = camera[0] + 1j * camera[1]
-        rows, columns = np.indices(self._shape, sparse=True)
-        return flow - ((along_x - 1) * columns + (along_y - 1j) * rows + offset)
+        y, x = np.indices(self._shape, sparse=True)
+        return flow - ((along_x - 1) * x + (along_y - 1j) * y + offset)
 
     def _whole(self, parts: NDArray, motion: NDArray, active: NDArray, samples: Samples) -> Box | None:
         """The box round the busiest part and those that move with it: a plain object shows only its edges."""

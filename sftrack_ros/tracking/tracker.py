@@ -102,7 +102,7 @@ class Tracker:
 
     def update(self, events: Events) -> list[Track]:
         """Every step that these events complete. The steps do not depend on how the stream is cut."""
-        events, tracks = _as_events(events), []
+        events, tracks = _as_events(events), list[Track]()
         while len(events):
             at, taken = self._history.count, self._history.add(events[:CHUNK])
             while at < self._history.count:
@@ -193,7 +193,9 @@ class Tracker:
         self.update(second)
         self.restart(*_REHEARSAL_SIZE, keep_target=True)
         third.flags.writeable = False  # numba compiles anew for read-only arrays
-        self.answer(third)
+        self.answer(third[:64])  # too few to find the target by, so that it is searched for
+        self.refine()
+        self.answer(third[64:])
         self.refine()
         self._id = 0
 

@@ -55,8 +55,11 @@ class Pairs(Dataset[Batch]):
         graph = Graph(*map(torch.from_numpy, (points, adjacency, cells)))
         return Batch(template, search, graph, torch.from_numpy(boxes), torch.from_numpy(present))
 
+    def _any_clip(self, rng: Generator) -> Clip:
+        return self._clips[int(rng.integers(len(self._clips)))]
+
     def _pair(self, rng: Generator, looks: NDArray, search: NDArray, points: NDArray) -> tuple[NDArray, float]:
-        clip = self._clips[rng.integers(len(self._clips))]
+        clip = self._any_clip(rng)
         first, now = _draw(rng, clip.template_odds), _draw(rng, clip.search_odds)
         slack = np.zeros(4)
         if rng.random() < 0.4:  # people draw boxes loosely, and expect them to stay as drawn
@@ -79,7 +82,7 @@ class Pairs(Dataset[Batch]):
         if kind < 0.1 and clip.ends[now]:  # wherever something happens, as when searching for a lost target
             sample = clip.samples[max(clip.ends[now] - 1 - rng.integers(300), 0)]
             around[:2] = sample["x"], sample["y"]
-        elif kind < 0.18 and (other := self._clips[rng.integers(len(self._clips))]) is not clip:
+        elif kind < 0.18 and (other := self._any_clip(rng)) is not clip:
             clip, now, present = other, _draw(rng, other.template_odds), 0
             around = _moved(other.boxes[now], _disturbance(rng, 0.1, 0.12))
             if kind < 0.11:  # the tracker has strayed to it, and learned its look

@@ -7,7 +7,6 @@ from benchmarks.accuracy import MODES, recordings, return_delays_ms
 from sftrack_ros import State, Tracker
 from sftrack_ros.evaluation.metrics import overlap
 from sftrack_ros.evaluation.offline import evaluate
-from sftrack_ros.evaluation.timed import Evaluation
 
 
 def scored(footage, mode="fast"):
@@ -64,12 +63,13 @@ def test_a_target_that_is_away_is_lost_and_found_again(scene, name):
 def test_live_answers_are_as_good_as_offline_ones(scene, packet_us):
     footage = scene("growth")
     tracker, events = targeted(footage)
-    tracks, origin = [tracker.track], footage.events["t"][0]
+    tracks = [tracker.track]
     for packet in np.split(events, events["t"].searchsorted(np.arange(events["t"][0], events["t"][-1], packet_us))):
         tracks.append(tracker.answer(packet))
         tracker.refine()
-    live = Evaluation.of(footage.labels, [track._replace(t=track.t - origin) for track in tracks])
-    assert live.score.sr > scored(footage).score.sr - 2 - packet_us / 1000
+    truth = footage.boxes[footage.times_us.searchsorted([track.t for track in tracks])]
+    offline = scored(footage).comparisons[:, 0].mean()
+    assert overlap(np.array([track.box for track in tracks]), truth).mean() > offline - 0.04
 
 
 def test_a_target_that_moved_on_while_packets_were_lost_is_found(scene):

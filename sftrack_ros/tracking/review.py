@@ -1,0 +1,27 @@
+"""The slow tracker's part in hybrid mode."""
+
+import numpy as np
+
+from sftrack_ros.tracking.engine import Estimate
+
+NEWS, PERIOD_US = 0.1, 4000  # between reviews, unless there is ten times that news
+GAIN, MOST_CHANGE = 0.5, 0.3
+
+
+class Review:
+    """On the same inputs, the two trackers differ by the fast one's error. That lasts a while, so it is taken off."""
+
+    def __init__(self, now_us: int) -> None:
+        self._change, self._logit, self._news, self._time_us = np.zeros(4), 0.0, 0.0, now_us
+
+    def correct(self, fast: Estimate, news: float) -> Estimate:
+        self._news += news
+        return Estimate(fast.logit + self._logit, fast.change + self._change, fast.error)
+
+    def due(self, now_us: int) -> bool:
+        return self._news >= (NEWS if now_us - self._time_us >= PERIOD_US else 10 * NEWS)
+
+    def compare(self, fast: Estimate, slow: Estimate, now_us: int) -> None:
+        self._change += GAIN * ((slow.change - fast.change).clip(-MOST_CHANGE, MOST_CHANGE) - self._change)
+        self._logit += GAIN * (slow.logit - fast.logit - self._logit)
+        self._news, self._time_us = 0.0, now_us
