@@ -7,7 +7,6 @@ from sftrack_ros.tracking.crop import SEARCH_BINS, Samples, template_of
 from sftrack_ros.tracking.engine import Engine, Estimate, OnnxNetwork, estimate
 
 LESSON_NEWS, LESSON_US = 0.5, 8000  # between lessons
-MATURE_NEWS = 0.25  # a first look from fewer events is taken again
 RECENT_RATE, USUAL_RATE = 0.3, 0.1
 LEAST_FIRST_SHARE = 0.25  # of the anchoring look; it keeps the box meaning what the user drew
 CLUTTER_GAIN = 3.0  # clutter raises that share, to all at a third of an even spread
@@ -17,20 +16,12 @@ RIM = 11  # bins of a crop's edge that the target does not reach
 class Appearance:
     """An anchoring look and a recent one. Edges along the motion make no events, so one crop shows only a part."""
 
-    def __init__(self, engine: Engine, samples: Samples, box: NDArray, evidence: float, now_us: int) -> None:
-        """`evidence` is the news that the target has made so far."""
-        self._engine, self._evidence = engine, evidence
+    def __init__(self, engine: Engine, samples: Samples, box: NDArray, now_us: int) -> None:
+        self._engine = engine
         self._first = self._look(samples, box)
         self._usual, self._template = self._first.copy(), np.stack([self._first, self._first])
         self._clutter, self._taught = 0.5, set[OnnxNetwork]()
         self.news, self._time_us = 0.0, now_us
-
-    @property
-    def mature(self) -> bool:
-        return self._evidence >= MATURE_NEWS
-
-    def outgrown(self, evidence: float) -> bool:
-        return not self.mature and evidence >= min(2 * self._evidence, MATURE_NEWS)
 
     def due(self, now_us: int) -> bool:
         return self.news >= LESSON_NEWS and now_us - self._time_us >= LESSON_US

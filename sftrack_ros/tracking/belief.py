@@ -23,7 +23,7 @@ class Belief:
         self._missed_us, self._missed_news = NEVER_US, 0.0
 
     def miss(self, last_seen_us: int, now_us: int) -> None:
-        """It fell silent at speed: it has stopped dead, or has gone on while packets were lost."""
+        """The whole stream fell silent while the target moved, so it may have gone on while packets were lost."""
         if self._missed_us + MISSED_US < last_seen_us:
             self._missed_us, self._missed_news = now_us, 0.0
 

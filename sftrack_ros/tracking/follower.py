@@ -84,9 +84,7 @@ class Follower:
         seen, self._unrefined, now_us = self._unrefined, None, self._motion.time_us
         if seen is None or self._appearance is None:
             return
-        if self._appearance.outgrown(self._window.evidence / self._motion.area):
-            self._take_first_look(now_us)
-        elif self._appearance.due(now_us) and self._belief.sure:
+        if self._appearance.due(now_us) and self._belief.sure:
             self._appearance.learn(self._window.samples, self._motion.box, now_us)
         elif self.mode == "hybrid" and self._review.due(now_us):  # the inputs are still that step's
             self._review.compare(seen, self._appearance.find(self._engine.slow, REACH), now_us)
@@ -94,7 +92,7 @@ class Follower:
 
     def search(self, at: int, now_us: int) -> None:
         """If the target is lost or missed, look for it in one more place."""
-        self._notice_silence(now_us)
+        self._notice_gap(at, now_us)
         if self._appearance is None or not self._belief.wanted(now_us):
             self._search = None
             return
@@ -126,13 +124,16 @@ class Follower:
 
     def _take_first_look(self, now_us: int) -> None:
         """A target that has not moved yet has shown nothing to learn."""
-        evidence = self._window.evidence / self._motion.area
-        if evidence >= FIRST_LOOK_NEWS:
-            self._appearance = Appearance(self._engine, self._window.samples, self._motion.box, evidence, now_us)
+        if self._window.evidence >= FIRST_LOOK_NEWS * self._motion.area:
+            self._appearance = Appearance(self._engine, self._window.samples, self._motion.box, now_us)
 
-    def _notice_silence(self, now_us: int) -> None:
-        if self._motion.travel(now_us - self._motion.time_us) > REACH:
-            self._belief.miss(self._motion.time_us, now_us)
+    def _notice_gap(self, at: int, now_us: int) -> None:
+        last_us = self._motion.time_us
+        if self._motion.travel(now_us - last_us) > REACH:
+            middle = [last_us + (now_us - last_us) // part for part in (4, 2)]
+            first, last = self._history.before(at)[1].searchsorted(middle)
+            if first == last:
+                self._belief.miss(last_us, now_us)
 
     def _step(self, at: int, now_us: int) -> None:
         motion, belief, news = self._motion, self._belief, self._window.fresh / self._motion.area
@@ -141,14 +142,12 @@ class Follower:
             motion.time_us = now_us
             self._take_first_look(now_us)
             return
-        self._notice_silence(now_us)
+        self._notice_gap(at, now_us)
         around = motion.box.copy() if belief.lost else motion.expected(now_us, news)
         self._engine.inputs.fill(self._window.samples, around)
         seen = self._unrefined = self._appearance.find(self._answering, REACH)
         if self.mode == "hybrid":
             seen = self._review.correct(seen, news)
-        if not self._appearance.mature:
-            seen.change[2:] = 0
         motion.correct(around, seen.change, seen.error, probability(seen.logit + TRUST), now_us, news)
         belief.weigh(seen.logit, news, motion.box, moved(around, seen.change), motion.share_in_view, at)
         self._window.aim(motion.box)

@@ -9,7 +9,8 @@ from sftrack_ros.tracking.crop import SAMPLE, Samples, thinning
 RING = 2**16
 DEPTH = 2**15  # the rest of the ring is room for a batch that may be taken back
 OUTER, INNER = 3.4, 1.5  # the kept and the watched region, in boxes
-CELLS = 10
+CELLS = 12
+PAUSE_AFTER, TAKE_BACK_AFTER = 0.12, 0.45  # events per pixel without structure; faint motion takes many to show
 LOUDEST_NOISE_HZ = 30  # per pixel
 
 STATE = np.dtype(
@@ -113,7 +114,7 @@ def _feed(
                 _judge(states, times[i])
             if not state["resting"] and state["fresh"] >= (few if times[i] >= from_us else many):
                 return i + 1
-        elif state["count"] - state["batch_start"] >= 4096:  # the surroundings are busy, and the target is not
+        elif state["count"] - state["batch_start"] >= 8192:  # the surroundings are busy, and the target is not
             _close_batch(states, times[i], False)
     return 0
 
@@ -123,10 +124,19 @@ def _judge(states: NDArray, now_us: int) -> None:
     state = states[0]
     size, weight, area = state["batch_size"], state["thinning"], state["inner"][2] * state["inner"][3]
     by_chance = size * (size - 1) / 2 / min(CELLS**2, area)
-    if state["batch_pairs"] > 1.3 * by_chance + 4 * np.sqrt(by_chance) + 2:
+    clustered = state["batch_pairs"] > 1.15 * by_chance + 4.5 * np.sqrt(by_chance) + 2
+    share = area / (state["outer"][2] * state["outer"][3])
+    even_size = share * (state["count"] - state["batch_start"])
+    stands_out = size > 1.4 * even_size + 4.5 * np.sqrt(even_size * (1 - share))
+    if clustered or stands_out:
         _close_batch(states, now_us, True)
-    elif size >= min(max(0.25 * area / weight, 48), 320):
-        _close_batch(states, now_us, size * weight * 1e6 > LOUDEST_NOISE_HZ * area * (now_us - state["batch_us"]))
+    elif size >= max(PAUSE_AFTER * area / weight, 48):
+        if size * weight * 1e6 > LOUDEST_NOISE_HZ * area * (now_us - state["batch_us"]):
+            _close_batch(states, now_us, True)
+        elif size >= max(TAKE_BACK_AFTER * area / weight, 200):
+            _close_batch(states, now_us, False)
+        else:
+            state["resting"] = True
 
 
 @kernel
