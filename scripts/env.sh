@@ -12,6 +12,7 @@ _sftrack_activate() {
     kept=$(printenv "$name" | tr : '\n' | grep -vF "$cache/" | grep -vxF "${SFTRACK_CHECKOUT:-}" | paste -sd :) || true
     if [ -n "$kept" ]; then export "$name=$kept"; else unset "$name"; fi
   done
+  unset _ROS_WHEELS_BOOTSTRAP_COMPLETE # so that the wheels add their libraries again
 
   "$checkout/scripts/set_up.sh" "$home" "${SFTRACK_SET_UP:-}" || return
   . "$home/venv/bin/activate"
