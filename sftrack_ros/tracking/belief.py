@@ -2,59 +2,69 @@
 
 import math
 
-from numpy.typing import NDArray
-
 from sftrack_ros.tracking.history import NEVER_US
+from sftrack_ros.tracking.motion import Motion
 
-# Memories are in events on the target, per pixel of its box.
-MEMORY, SIZE_MEMORY = 0.15, 4.0
+LOGIT_MEMORY, USUAL_MEMORY = 0.15, 4.0  # news
 # The networks also doubt a target that has only changed its look, so one that was followed all along needs strong
-# evidence against it. One that slides out of view has no time to give that, but its box dwindles.
-LOST_BELOW, DWINDLED_LOST_BELOW, DWINDLED_AREA = -2.5, 0.5, 0.8
-FOUND_MARGIN, SURE_ABOVE, FOUND_ELSEWHERE_ABOVE = 2.5, 2.0, 3.0
+# evidence against it. One that slides out of view gives none: its box dwindles, and then its events end.
+LOST_BELOW, QUIET_LOST_BELOW, DWINDLED_LOST_BELOW = -2.5, -0.5, 0.5
+DWINDLED_AREA, DWINDLING_NEWS = 0.8, 1.2
+QUIET_PACE = 8.0  # times its usual time for the same news
+FOUND_MARGIN = 2.0
+LIKELY_ABOVE, SURE_ABOVE, FOUND_ELSEWHERE_ABOVE = 0.0, 2.0, 3.0
 LEAST_IN_VIEW = 0.3
 MISSED_US, MISSED_NEWS = 150_000, 0.2  # a missed target is sought so long, or until it makes this news
 
 
 class Belief:
-    def __init__(self, box: NDArray, at: int, lost: bool) -> None:
-        self.logit, self.lost = LOST_BELOW if lost else FOUND_ELSEWHERE_ABOVE, lost
-        self.sure_box, self.sure_at = box.copy(), at  # its last sure place and its usual size, and the event number
-        self._missed_us, self._missed_news = NEVER_US, 0.0
+    def __init__(self, motion: Motion, at: int, lost: bool) -> None:
+        self._motion, self._logit, self.lost = motion, LOST_BELOW if lost else FOUND_ELSEWHERE_ABOVE, lost
+        self.sure_box, self.sure_at = motion.box.copy(), at  # its last sure place and usual size, and the event number
+        self._usual_us = self._usual_news = self._unsure_news = self._missed_news = 0.0
+        self._dwindled, self._missed_us = False, NEVER_US
 
-    def miss(self, last_seen_us: int, now_us: int) -> None:
+    @property
+    def likely(self) -> bool:
+        return self._logit > LIKELY_ABOVE and not self.lost
+
+    @property
+    def score(self) -> float:
+        return min(probability(self._logit), 0.5) if self.lost else probability(self._logit)
+
+    def weigh(self, logit: float, seen_area: float, news: float, span_us: int, at: int) -> None:
+        """Take in a step that `motion` has already taken."""
+        self._logit -= (min(max(logit, -5), 5) - self._logit) * math.expm1(-news / LOGIT_MEMORY)
+        _, _, usual_width, usual_height = self.sure_box.tolist()
+        self._dwindled = min(self._motion.area, seen_area) < DWINDLED_AREA * usual_width * usual_height
+        bar = self._bar(news, span_us) + FOUND_MARGIN * self.lost
+        self.lost = self._logit < bar or self._motion.share_in_view < LEAST_IN_VIEW
+        self._unsure_news, self._missed_news = self._unsure_news + news, self._missed_news + news
+        if self._logit > SURE_ABOVE and not self.lost:
+            (x, y, width, height), kept = self._motion.box.tolist(), math.exp(-news / USUAL_MEMORY)
+            self.sure_box[:] = x, y, width + kept * (usual_width - width), height + kept * (usual_height - height)
+            self._usual_us, self._usual_news = kept * self._usual_us + span_us, kept * self._usual_news + news
+            self.sure_at, self._unsure_news = at, 0.0
+            if self._missed_news > MISSED_NEWS:
+                self._missed_us = NEVER_US
+
+    def wait(self, too_little: float, now_us: int) -> None:
+        """Take in that the target has made less news than this since the last step."""
+        self.lost |= self._logit < self._bar(too_little, now_us - self._motion.time_us)
+
+    def miss(self, now_us: int) -> None:
         """The whole stream fell silent while the target moved, so it may have gone on while packets were lost."""
-        if self._missed_us + MISSED_US < last_seen_us:
+        if self._missed_us + MISSED_US < self._motion.time_us:
             self._missed_us, self._missed_news = now_us, 0.0
 
     def wanted(self, now_us: int) -> bool:
         return self.lost or now_us < self._missed_us + MISSED_US
 
-    @property
-    def sure(self) -> bool:
-        return self.logit > SURE_ABOVE and not self.lost
-
-    @property
-    def score(self) -> float:
-        return min(probability(self.logit), 0.5) if self.lost else probability(self.logit)
-
-    def weigh(self, logit: float, news: float, box: NDArray, seen: NDArray, in_view: float, at: int) -> None:
-        self.logit += (min(max(logit, -5), 5) - self.logit) * -math.expm1(-news / MEMORY)
-        (x, y, width, height), (_, _, usual_width, usual_height) = box.tolist(), self.sure_box.tolist()
-        dwindled = min(width * height, seen[2] * seen[3]) < DWINDLED_AREA * usual_width * usual_height
-        bar = DWINDLED_LOST_BELOW if dwindled else LOST_BELOW
-        self.lost = in_view < LEAST_IN_VIEW or self.logit < (bar + FOUND_MARGIN if self.lost else bar)
-        self._missed_news += news
-        if self.sure:
-            if self._missed_news > MISSED_NEWS:
-                self._missed_us = NEVER_US
-            rate, self.sure_at = -math.expm1(-news / SIZE_MEMORY), at
-            self.sure_box[:] = (
-                x,
-                y,
-                usual_width + rate * (width - usual_width),
-                usual_height + rate * (height - usual_height),
-            )
+    def _bar(self, news: float, span_us: int) -> float:
+        quiet = span_us * self._usual_news > QUIET_PACE * self._usual_us * news
+        if self._dwindled and (quiet or self._unsure_news < DWINDLING_NEWS):
+            return DWINDLED_LOST_BELOW
+        return QUIET_LOST_BELOW if quiet else LOST_BELOW
 
 
 def probability(logit: float) -> float:

@@ -8,7 +8,7 @@ from sftrack_ros.tracking.appearance import Appearance
 from sftrack_ros.tracking.belief import FOUND_ELSEWHERE_ABOVE, Belief, probability
 from sftrack_ros.tracking.engine import Engine, Estimate, OnnxNetwork
 from sftrack_ros.tracking.history import DEPTH, NEVER_US, History
-from sftrack_ros.tracking.motion import Motion, centred, moved
+from sftrack_ros.tracking.motion import Motion, centred
 from sftrack_ros.tracking.review import Review
 from sftrack_ros.tracking.search import Search
 from sftrack_ros.tracking.track import Box, Mode, State, Track
@@ -84,7 +84,7 @@ class Follower:
         seen, self._unrefined, now_us = self._unrefined, None, self._motion.time_us
         if seen is None or self._appearance is None:
             return
-        if self._appearance.due(now_us) and self._belief.sure:
+        if self._appearance.due(now_us) and self._belief.likely:
             self._appearance.learn(self._window.samples, self._motion.box, now_us)
         elif self.mode == "hybrid" and self._review.due(now_us):  # the inputs are still that step's
             self._review.compare(seen, self._appearance.find(self._engine.slow, REACH), now_us)
@@ -93,6 +93,7 @@ class Follower:
     def search(self, at: int, now_us: int) -> None:
         """If the target is lost or missed, look for it in one more place."""
         self._notice_gap(at, now_us)
+        self._belief.wait(self._few() / self._motion.area, now_us)
         if self._appearance is None or not self._belief.wanted(now_us):
             self._search = None
             return
@@ -108,7 +109,7 @@ class Follower:
 
     def _place(self, box: NDArray, at: int, now_us: int, lost: bool = False) -> None:
         self._motion = Motion(box, now_us, self._history.width, self._history.height)
-        self._belief, self._review = Belief(box, at, lost), Review(now_us)
+        self._belief, self._review = Belief(self._motion, at, lost), Review(now_us)
         self._search, self._unrefined, self._searched, self._steps = None, None, at, 0
         self._window.clear(self._history.width, self._history.height)
         self._window.aim(box)
@@ -133,7 +134,7 @@ class Follower:
             middle = [last_us + (now_us - last_us) // part for part in (4, 2)]
             first, last = self._history.before(at)[1].searchsorted(middle)
             if first == last:
-                self._belief.miss(last_us, now_us)
+                self._belief.miss(now_us)
 
     def _step(self, at: int, now_us: int) -> None:
         motion, belief, news = self._motion, self._belief, self._window.fresh / self._motion.area
@@ -148,8 +149,9 @@ class Follower:
         seen = self._unrefined = self._appearance.find(self._answering, REACH)
         if self.mode == "hybrid":
             seen = self._review.correct(seen, news)
+        seen_area, span_us = motion.area * math.exp(seen.change[2] + seen.change[3]), now_us - motion.time_us
         motion.correct(around, seen.change, seen.error, probability(seen.logit + TRUST), now_us, news)
-        belief.weigh(seen.logit, news, motion.box, moved(around, seen.change), motion.share_in_view, at)
+        belief.weigh(seen.logit, seen_area, news, min(span_us, STILL_AFTER_US), at)
         self._window.aim(motion.box)
         self._appearance.news += news
         self._steps += 1

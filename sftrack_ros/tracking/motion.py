@@ -4,6 +4,7 @@ The filter's clock is the events on the target, counted per pixel of its box: a 
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +14,24 @@ from sftrack_ros.tracking.track import Box
 
 SMALLEST_SIDE = 4.0
 MOST_ELONGATED = 8.0
-DRIFT = np.array([0.005, 0.005, 0.0007, 0.0007])  # variance that the centre and the log size gain from news
-SPEED_MEMORY, ERROR_MEMORY = 1.5, 8.0  # news
-DOUBT = 1.0
-SPEED_MEMORY_US = 50_000
+
+
+class Tuning(NamedTuple):
+    """Drifts are variances of the centre (in boxes) and of the log size; memories are in news."""
+
+    centre_drift: float = 0.005  # per news
+    size_drift: float = 0.0007
+    centre_travel_drift: float = 0.02  # per box that it is expected to have moved
+    size_travel_drift: float = 0.0
+    coasting: float = 0.9
+    speed_memory: float = 1.5
+    speed_memory_us: float = 50_000.0
+    error_memory: float = 8.0
+    doubt: float = 1.0
+    growth_doubt: float = 1.0
+
+
+TUNING = np.array(Tuning())
 
 
 class Motion:
@@ -61,15 +76,15 @@ class Motion:
 
     def expected(self, now_us: int, news: float = math.inf) -> NDArray:
         """The box at `now_us`. A target that made few new events has not kept its speed."""
-        return _expected(self.box, self._recent, now_us - self.time_us, news)
+        return _expected(self.box, self._recent, now_us - self.time_us, news, TUNING)
 
     def correct(self, around: NDArray, change: NDArray, error: NDArray, trust: float, now_us: int, news: float) -> None:
         span_us, self.time_us = now_us - self.time_us, now_us
-        error = _doubted(error, self._usual_error, news, ERROR_MEMORY, DOUBT)
         _correct(
             self.box,
             self._variance,
             self._recent,
+            self._usual_error,
             around,
             change,
             error,
@@ -77,8 +92,7 @@ class Motion:
             span_us,
             news,
             self._sensor,
-            DRIFT,
-            SPEED_MEMORY,
+            TUNING,
         )
 
 
@@ -96,21 +110,13 @@ def moved(box: NDArray, change: NDArray) -> NDArray:
 
 
 @kernel
-def _expected(box: NDArray, recent: NDArray, span_us: int, news: float) -> NDArray:
+def _expected(box: NDArray, recent: NDArray, span_us: int, news: float, T: NDArray) -> NDArray:
     ahead = box.copy()
     if recent[2] > 0:
-        steps = min(span_us / recent[2], 1.5 * news / (recent[3] + 1e-9))
+        steps = T[4] * min(span_us / recent[2], 1.5 * news / (recent[3] + 1e-9))
         for axis in range(2):
             ahead[axis] += min(max(steps * recent[axis], -box[2 + axis]), box[2 + axis])
     return ahead
-
-
-@kernel
-def _doubted(error: NDArray, usual: NDArray, news: float, memory: float, power: float) -> NDArray:
-    """A network that is less certain than usual is being misled, as by a passer-by, and will err alike for a while."""
-    fade = np.exp(-news / memory)
-    usual[0], usual[1] = fade * usual[0] + news * error.sum(), fade * usual[1] + news
-    return error * min(max(error.sum() * usual[1] / usual[0], 1), 2) ** power
 
 
 @kernel
@@ -118,6 +124,7 @@ def _correct(
     box: NDArray,
     variance: NDArray,
     recent: NDArray,
+    usual: NDArray,
     around: NDArray,
     change: NDArray,
     error: NDArray,
@@ -125,10 +132,16 @@ def _correct(
     span_us: int,
     news: float,
     sensor: NDArray,
-    drift: NDArray,
-    memory: float,
+    T: NDArray,
 ) -> None:
-    variance[:] = np.minimum(variance + drift * news, 0.05)
+    fade = np.exp(-news / T[7])
+    usual[0], usual[1] = fade * usual[0] + news * error.sum(), fade * usual[1] + news
+    doubt = min(max(error.sum() * usual[1] / usual[0], 1), 2)
+    error = error.copy()
+    travel = np.abs((around[:2] - box[:2]) / box[2:]).sum()
+    for i in range(4):
+        error[i] *= doubt ** (T[9] if i > 1 and change[i] > 0 else T[8])
+        variance[i] = min(variance[i] + T[i // 2] * news + T[2 + i // 2] * travel, 0.05)
     gain = trust * variance / (variance + error**2)
     variance *= 1 - gain
     new = moved(around, gain * change)
@@ -136,6 +149,6 @@ def _correct(
         longest = min(1.5 * sensor[axis], MOST_ELONGATED * new[3 - axis])
         new[2 + axis] = max(min(new[2 + axis], max(longest, min(box[2 + axis], 4 * sensor[axis]))), SMALLEST_SIDE)
         new[axis] = min(max(new[axis], -new[2 + axis] / 2), sensor[axis] + new[2 + axis] / 2)
-    recent *= np.exp(-news / memory - span_us / SPEED_MEMORY_US)
-    recent += np.array([new[0] - box[0], new[1] - box[1], min(span_us, 4 * SPEED_MEMORY_US), news])
+    recent *= np.exp(-news / T[5] - span_us / T[6])
+    recent += np.array([new[0] - box[0], new[1] - box[1], min(span_us, 4 * T[6]), news])
     box[:] = new
