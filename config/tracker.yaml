@@ -1,7 +1,7 @@
 # The defaults of tracker_node. `/**` makes them apply under any node name and namespace.
 /**:
   ros__parameters:
-    mode: "fast"                          # fast, slow, hybrid
+    mode: "hybrid"                        # fast, slow, hybrid
     initial_box: [0.0, 0.0, 0.0, 0.0]     # [x, y, w, h]; all zeros for none
     auto_select: true                     # true, false
     model: ""                             # a path; empty for the shipped weights

@@ -8,8 +8,8 @@ from sftrack_ros.tracking.engine import Engine, Estimate, OnnxNetwork, estimate
 
 LESSON_NEWS, LESSON_US = 0.5, 8000  # between lessons
 RECENT_RATE, USUAL_RATE = 0.3, 0.1
-LEAST_FIRST_SHARE = 0.25  # of the anchoring look; it keeps the box meaning what the user drew
-CLUTTER_GAIN = 3.0  # clutter raises that share, to all at a third of an even spread
+LEAST_FIRST_SHARE = 0.2  # of the anchoring look; it keeps the box meaning what the user drew
+CLUTTER_GAIN = 2.0  # clutter raises that share, to all at half of an even spread
 RIM = 11  # bins of a crop's edge that the target does not reach
 
 

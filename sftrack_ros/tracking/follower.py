@@ -49,7 +49,7 @@ class Follower:
             self._place(self._belief.sure_box, 0, NEVER_US, lost=self._appearance is not None)
 
     def track(self, now_us: int, identity: int) -> Track:
-        box, score = self._motion.corner_box, self._belief.score
+        box, score = self._motion.shown_box, self._belief.score
         if self._belief.lost:
             return Track(now_us, identity, box, (0.0, 0.0), score, State.LOST)
         if self._appearance is None or now_us - self._motion.time_us > STILL_AFTER_US:
@@ -150,7 +150,7 @@ class Follower:
         if self.mode == "hybrid":
             seen = self._review.correct(seen, news)
         seen_area, span_us = motion.area * math.exp(seen.change[2] + seen.change[3]), now_us - motion.time_us
-        motion.correct(around, seen.change, seen.error, probability(seen.logit + TRUST), now_us, news)
+        motion.correct(around, seen, probability(seen.logit + TRUST), now_us, news)
         belief.weigh(seen.logit, seen_area, news, min(span_us, STILL_AFTER_US), at)
         self._window.aim(motion.box)
         self._appearance.news += news

@@ -1,37 +1,25 @@
 """The target's box and velocity, filtered from the networks' estimates.
 
-The filter's clock is the events on the target, counted per pixel of its box: a target changes when it makes events.
+The filter's clock is news, the events on the target per pixel of its box: a target changes when it makes events.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sftrack_ros.compiled import kernel
+from sftrack_ros.tracking.engine import Estimate
 from sftrack_ros.tracking.track import Box
 
 SMALLEST_SIDE = 4.0
 MOST_ELONGATED = 8.0
-
-
-class Tuning(NamedTuple):
-    """Drifts are variances of the centre (in boxes) and of the log size; memories are in news."""
-
-    centre_drift: float = 0.005  # per news
-    size_drift: float = 0.0007
-    centre_travel_drift: float = 0.02  # per box that it is expected to have moved
-    size_travel_drift: float = 0.0
-    coasting: float = 0.9
-    speed_memory: float = 1.5
-    speed_memory_us: float = 50_000.0
-    error_memory: float = 8.0
-    doubt: float = 1.0
-    growth_doubt: float = 1.0
-
-
-TUNING = np.array(Tuning())
+# Variance that the centre (in boxes) and the log size gain: from news, and from each box of expected travel.
+NEWS_DRIFT, TRAVEL_DRIFT = (0.005, 0.0004), (0.02, 0.002)
+COASTING = 0.9  # of the speed, so that noise alone cannot keep a box moving
+SPEED_MEMORY, SPEED_MEMORY_US, ERROR_MEMORY = 1.5, 50_000, 8.0
+DOUBT, GROWTH_DOUBT = 2, 4  # powers of how unusual an error is
+MARGIN = 0.6  # expected errors of size by which the shown box is wider: a target's faintest parts make few events
 
 
 class Motion:
@@ -40,8 +28,8 @@ class Motion:
         self.time_us = now_us
         self._sensor = np.array([width, height], np.float64)
         self._variance = np.full(4, 1e-4)
-        self._usual_error = np.zeros(2)  # fading sums of the expected error times news, and of news
-        self._recent = np.zeros(4)  # fading sums of the steps' x and y, their µs and their events per pixel
+        self._errors = np.zeros(5)  # fading sums of the four expected errors times news, and of news
+        self._recent = np.zeros(4)  # fading sums of the steps' x and y, their µs and their news
 
     @property
     def area(self) -> float:
@@ -49,8 +37,10 @@ class Motion:
         return width * height
 
     @property
-    def corner_box(self) -> Box:
-        x, y, width, height = self.box.tolist()
+    def shown_box(self) -> Box:
+        (x, y, width, height), (_, _, across, down, news) = self.box.tolist(), self._errors.tolist()
+        share = MARGIN / (news + 1)  # none at first, when the box is the user's
+        width, height = width * (1 + min(share * across, 0.15)), height * (1 + min(share * down, 0.15))
         return x - width / 2, y - height / 2, width, height
 
     @property
@@ -61,10 +51,10 @@ class Motion:
     @property
     def share_in_view(self) -> float:
         """Of the box, or of the view if that is smaller."""
-        x, y, width, height = self.corner_box
-        right, bottom = self._sensor.tolist()
-        inside = max(min(x + width, right) - max(x, 0), 0) * max(min(y + height, bottom) - max(y, 0), 0)
-        return inside / (min(width, right) * min(height, bottom))
+        (x, y, width, height), (right, bottom) = self.box.tolist(), self._sensor.tolist()
+        across = min(x + width / 2, right) - max(x - width / 2, 0)
+        down = min(y + height / 2, bottom) - max(y - height / 2, 0)
+        return max(across, 0) * max(down, 0) / (min(width, right) * min(height, bottom))
 
     def travel(self, span_us: int) -> float:
         """In boxes, at the present speed."""
@@ -74,26 +64,15 @@ class Motion:
     def covers(self, other: NDArray) -> bool:
         return bool((np.abs(other[:2] - self.box[:2]) < 0.3 * self.box[2:]).all())
 
-    def expected(self, now_us: int, news: float = math.inf) -> NDArray:
-        """The box at `now_us`. A target that made few new events has not kept its speed."""
-        return _expected(self.box, self._recent, now_us - self.time_us, news, TUNING)
+    def expected(self, now_us: int, news: float) -> NDArray:
+        """The box at `now_us`. A target that made little news has not kept its speed."""
+        return _expected(self.box, self._recent, now_us - self.time_us, news)
 
-    def correct(self, around: NDArray, change: NDArray, error: NDArray, trust: float, now_us: int, news: float) -> None:
-        span_us, self.time_us = now_us - self.time_us, now_us
-        _correct(
-            self.box,
-            self._variance,
-            self._recent,
-            self._usual_error,
-            around,
-            change,
-            error,
-            trust,
-            span_us,
-            news,
-            self._sensor,
-            TUNING,
-        )
+    def correct(self, around: NDArray, seen: Estimate, trust: float, now_us: int, news: float) -> None:
+        """Take in what a network saw in the crop round `around`."""
+        change = _filtered(self._variance, self._errors, self.box, around, seen.change, seen.error, trust, news)
+        _move(self.box, self._recent, moved(around, change), self._sensor, now_us - self.time_us, news)
+        self.time_us = now_us
 
 
 def centred(box: Box) -> NDArray:
@@ -104,51 +83,54 @@ def centred(box: Box) -> NDArray:
 @kernel
 def moved(box: NDArray, change: NDArray) -> NDArray:
     x, y, width, height = box
-    return np.array(
-        [x + change[0] * width, y + change[1] * height, width * np.exp(change[2]), height * np.exp(change[3])]
-    )
+    size = width * math.exp(change[2]), height * math.exp(change[3])
+    return np.array([x + change[0] * width, y + change[1] * height, size[0], size[1]])
 
 
 @kernel
-def _expected(box: NDArray, recent: NDArray, span_us: int, news: float, T: NDArray) -> NDArray:
+def _expected(box: NDArray, recent: NDArray, span_us: int, news: float) -> NDArray:
     ahead = box.copy()
     if recent[2] > 0:
-        steps = T[4] * min(span_us / recent[2], 1.5 * news / (recent[3] + 1e-9))
+        steps = COASTING * min(span_us / recent[2], 1.5 * news / (recent[3] + 1e-9))
         for axis in range(2):
             ahead[axis] += min(max(steps * recent[axis], -box[2 + axis]), box[2 + axis])
     return ahead
 
 
 @kernel
-def _correct(
-    box: NDArray,
+def _filtered(
     variance: NDArray,
-    recent: NDArray,
-    usual: NDArray,
+    errors: NDArray,
+    box: NDArray,
     around: NDArray,
     change: NDArray,
     error: NDArray,
     trust: float,
-    span_us: int,
     news: float,
-    sensor: NDArray,
-    T: NDArray,
-) -> None:
-    fade = np.exp(-news / T[7])
-    usual[0], usual[1] = fade * usual[0] + news * error.sum(), fade * usual[1] + news
-    doubt = min(max(error.sum() * usual[1] / usual[0], 1), 2)
-    error = error.copy()
-    travel = np.abs((around[:2] - box[:2]) / box[2:]).sum()
+) -> NDArray:
+    """The part of `change` to believe."""
+    errors *= math.exp(-news / ERROR_MEMORY)
+    errors[:4] += news * error
+    errors[4] += news
+    # A network that is less certain than usual is being misled, as by a passer-by, and will err alike for a while.
+    unusual = min(max(error.sum() * errors[4] / errors[:4].sum(), 1), 2)
+    travel = abs(around[0] - box[0]) / box[2] + abs(around[1] - box[1]) / box[3]
+    believed = np.empty(4)
     for i in range(4):
-        error[i] *= doubt ** (T[9] if i > 1 and change[i] > 0 else T[8])
-        variance[i] = min(variance[i] + T[i // 2] * news + T[2 + i // 2] * travel, 0.05)
-    gain = trust * variance / (variance + error**2)
-    variance *= 1 - gain
-    new = moved(around, gain * change)
+        doubted = error[i] * unusual ** (GROWTH_DOUBT if i > 1 and change[i] > 0 else DOUBT)
+        variance[i] = min(variance[i] + NEWS_DRIFT[i // 2] * news + TRAVEL_DRIFT[i // 2] * travel, 0.05)
+        gain = trust * variance[i] / (variance[i] + doubted**2)
+        variance[i] *= 1 - gain
+        believed[i] = gain * change[i]
+    return believed
+
+
+@kernel
+def _move(box: NDArray, recent: NDArray, new: NDArray, sensor: NDArray, span_us: int, news: float) -> None:
     for axis in range(2):
         longest = min(1.5 * sensor[axis], MOST_ELONGATED * new[3 - axis])
-        new[2 + axis] = max(min(new[2 + axis], max(longest, min(box[2 + axis], 4 * sensor[axis]))), SMALLEST_SIDE)
+        new[2 + axis] = max(min(new[2 + axis], max(longest, box[2 + axis])), SMALLEST_SIDE)
         new[axis] = min(max(new[axis], -new[2 + axis] / 2), sensor[axis] + new[2 + axis] / 2)
-    recent *= np.exp(-news / T[5] - span_us / T[6])
-    recent += np.array([new[0] - box[0], new[1] - box[1], min(span_us, 4 * T[6]), news])
+    recent *= math.exp(-news / SPEED_MEMORY - span_us / SPEED_MEMORY_US)
+    recent += np.array([new[0] - box[0], new[1] - box[1], min(span_us, 4 * SPEED_MEMORY_US), news])
     box[:] = new

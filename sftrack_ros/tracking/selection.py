@@ -12,7 +12,7 @@ from sftrack_ros.tracking.track import Box
 # Speeds differ a thousandfold, so motion is sought over each of these spans in turn.
 SPANS_US = (1500, 4500, 12_000, 30_000, 75_000, 180_000, 500_000)
 LOOK_US = 12_000  # between looks that cost anything
-REST_US = 30_000  # likewise, once a round of spans has shown nothing
+REST_US = 24_000  # likewise, once a round of spans has shown nothing
 SIDE = 200  # about the most cells across the sensor
 LEAST_EVENTS, MOST_EVENTS = 25, 40_000  # in a third of a span
 LEAST_SHIFT, MOST_SHIFT = 0.8, 7.0  # cells, from one third to the next
@@ -70,6 +70,8 @@ class Selector:
             return None
         recent, earlier = (self._own_motion(pictures[2], pictures[i], active) for i in (1, 0))
         if recent is None or earlier is None:
+            if self._looks % len(SPANS_US) > 2:  # longer spans would be more blurred still
+                self._looks += -self._looks % len(SPANS_US)
             return None
         shift = np.abs(recent)
         steady = np.abs(earlier - 2 * recent) < 0.8 * shift
@@ -139,5 +141,5 @@ class Selector:
 
 def _alike(one: Box, other: Box) -> bool:
     first, second = centred(one), centred(other)
-    near = (np.abs(first[:2] - second[:2]) < first[2:]).all()
-    return bool(near and (np.abs(np.log(first[2:] / second[2:])) < 0.3).all())
+    near = (np.abs(first[:2] - second[:2]) < 0.7 * first[2:]).all()
+    return bool(near and (np.abs(np.log(first[2:] / second[2:])) < 0.5).all())

@@ -4,7 +4,7 @@ from enum import IntEnum
 from typing import Literal, NamedTuple
 
 Mode = Literal["fast", "slow", "hybrid"]
-DEFAULT_MODE: Mode = "fast"
+DEFAULT_MODE: Mode = "hybrid"
 
 Box = tuple[float, float, float, float]  # x, y of the top-left corner, width, height; sensor pixels
 

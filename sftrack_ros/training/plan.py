@@ -29,7 +29,7 @@ _PAPER_EPOCH = 60_000 // 38
 COMPACT = Defaults(
     64,
     10_000,
-    {"slow": Schedule(24_000, 4e-3), "fast": Schedule(5000, 4e-3), "distil": Schedule(20_000, 3e-3)},
+    {"slow": Schedule(24_000, 4e-3), "fast": Schedule(8000, 4e-3), "distil": Schedule(12_000, 3e-3)},
     STAGES,
 )
 COMPACT_TUNING = Defaults(
