@@ -72,7 +72,7 @@ def rings(rng: Generator, side: int) -> Image:
 
 
 def silhouette(rng: Generator, side: int, kind: str) -> Image:
-    """Coverage from 0 to 1 of a `disc`, `block`, `blob`, `polygon`, `winged` or `limbed` shape that fills its square."""
+    """The coverage of a `disc`, `block`, `blob`, `polygon`, `winged` or `limbed` shape that fills its square."""
     mask = np.zeros((192, 192), np.uint8)
     if kind in ("winged", "limbed"):
         cv2.ellipse(mask, ((96, 96), rng.uniform(20, 80, 2).tolist(), 0), 255, -1)

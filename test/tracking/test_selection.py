@@ -12,7 +12,7 @@ from sftrack_ros.simulation.stage import film
 
 @pytest.mark.parametrize("name", ["camera_motion", "flicker", "dim_light", "shrinking", "large_object", "rest"])
 def test_the_mover_is_picked_in_300_ms_with_a_box_round_all_of_it(scene, name):
-    footage = scene(name)
+    footage = scene(name, seed=2)
     first = Tracker(footage.width, footage.height).update(footage.events[footage.events["t"] < 300_000])[0]
     truth = footage.boxes[[footage.times_us.searchsorted(first.t)]]
     assert overlap(np.array([first.box]), truth)[0] > 0.6
