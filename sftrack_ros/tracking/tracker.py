@@ -1,7 +1,6 @@
 """The tracker that the node, the command line and evaluation all use."""
 
 import math
-from functools import cache
 from pathlib import Path
 from typing import get_args
 
@@ -192,18 +191,16 @@ class Tracker:
         self.set_target((12, 20, 16, 16))
         self.update(second)
         self.restart(*_REHEARSAL_SIZE, keep_target=True)
+        third["x"] += 64  # elsewhere, so that it is searched for
         third.flags.writeable = False  # numba compiles anew for read-only arrays
-        self.answer(third[:64])  # too few to find the target by, so that it is searched for
-        self.refine()
-        self.answer(third[64:])
+        self.answer(third)
         self.refine()
         self._id = 0
 
 
-_REHEARSAL_SIZE = 64, 64
+_REHEARSAL_SIZE = 128, 64
 
 
-@cache
 def _rehearsal() -> Events:
     """A ring that crosses the sensor."""
     t = np.arange(0, 12_000, 2)
