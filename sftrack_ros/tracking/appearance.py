@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from sftrack_ros.tracking.crop import SEARCH_BINS, Samples, template_of
 from sftrack_ros.tracking.engine import Engine, Estimate, OnnxNetwork, estimate
 
-LESSON_NEWS, LESSON_US = 0.5, 8000  # between lessons
+LESSON_NEWS, LESSON_US = 0.5, 12_000  # between lessons
 RECENT_RATE, USUAL_RATE = 0.3, 0.1
 LEAST_FIRST_SHARE = 0.2  # of the anchoring look; it keeps the box meaning what the user drew
 CLUTTER_GAIN = 2.0  # clutter raises that share, to all at half of an even spread
@@ -37,11 +37,13 @@ class Appearance:
         anchor[:] = self._usual + share * (self._first - self._usual)
         self._taught.clear()
 
-    def teach(self, network: OnnxNetwork) -> None:
-        """Bring a network's template up to date. One that is not in use need not pay for that."""
-        if network not in self._taught:
+    def teach(self, network: OnnxNetwork) -> bool:
+        """Bring a network's template up to date, and say whether it was behind. One that is not in use need not pay."""
+        behind = network not in self._taught
+        if behind:
             network.remember(self._template)
             self._taught.add(network)
+        return behind
 
     def find(self, network: OnnxNetwork, reach: float) -> Estimate:
         """Where this target is in the engine's present inputs."""

@@ -85,16 +85,16 @@ class Engine:
 
 def _session(path: Path) -> onnxruntime.InferenceSession:
     try:
-        return _load(path.read_bytes())
+        return _load(path.resolve(), path.stat().st_mtime_ns)
     except Exception as error:  # ONNX Runtime's errors share no narrower base
         raise InputError(f"cannot load {path}: {error}") from error
 
 
 @lru_cache(maxsize=4)
-def _load(model: bytes) -> onnxruntime.InferenceSession:
+def _load(path: Path, changed_ns: int) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
-    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
 
 def estimate(cells: NDArray, reach: float) -> Estimate:

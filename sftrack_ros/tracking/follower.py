@@ -24,7 +24,7 @@ REACH = 0.6  # boxes from where it was expected
 TRUST = 1.0  # added to a logit: the target was here a moment ago
 
 LIVE_STEPS = 4  # at most, for one packet
-LIVE_STRIDE = 0.4  # boxes that a target may move in one live step
+LIVE_STRIDE = 0.8  # boxes that a target may move in one live step
 
 
 class Follower:
@@ -80,13 +80,14 @@ class Follower:
                 self._step(start + first + len(part), int(part[-1]))
 
     def refine(self) -> None:
-        """One job that the last step left: learning the target's look, or the slow tracker's review."""
+        """One job that the last step left, short enough to end before the next packet: a lesson, or a review."""
         seen, self._unrefined, now_us = self._unrefined, None, self._motion.time_us
         if seen is None or self._appearance is None:
             return
         if self._appearance.due(now_us) and self._belief.likely:
             self._appearance.learn(self._window.samples, self._motion.box, now_us)
-        elif self.mode == "hybrid" and self._review.due(now_us):  # the inputs are still that step's
+        elif self.mode == "hybrid" and self._review.due(now_us) and not self._appearance.teach(self._engine.slow):
+            # The inputs are still that step's.
             self._review.compare(seen, self._appearance.find(self._engine.slow, REACH), now_us)
         self._appearance.teach(self._answering)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from sftrack_ros.tracking.engine import Estimate
 
-NEWS, PERIOD_US = 0.1, 4000  # between reviews, unless there is ten times that news
+NEWS, PERIOD_US = 0.1, 6000  # between reviews
 GAIN, MOST_CHANGE = 0.5, 0.3
 
 
@@ -19,7 +19,7 @@ class Review:
         return Estimate(fast.logit + self._logit, fast.change + self._change, fast.error)
 
     def due(self, now_us: int) -> bool:
-        return self._news >= (NEWS if now_us - self._time_us >= PERIOD_US else 10 * NEWS)
+        return self._news >= NEWS and now_us - self._time_us >= PERIOD_US
 
     def compare(self, fast: Estimate, slow: Estimate, now_us: int) -> None:
         self._change += GAIN * ((slow.change - fast.change).clip(-MOST_CHANGE, MOST_CHANGE) - self._change)
