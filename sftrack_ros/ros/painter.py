@@ -17,7 +17,8 @@ from sftrack_ros.ros.shared_events import SharedEvents
 
 def paint(publisher: Publisher, pipe: Connection, events: SharedEvents) -> None:
     overlay, drawn = Overlay(1, 1), 0
-    os.nice(10)  # not sooner, or a busy machine would be slow to show the first image
+    # Any other work preempts the drawing. Not sooner, or a busy machine would be slow to show the first image.
+    os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
     while True:
         pipe.send_bytes(b"free")
         track, stamp_ns, frame_id, size, latency_ms, added = pipe.recv()

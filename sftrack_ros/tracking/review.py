@@ -1,11 +1,14 @@
 """The slow tracker's part in hybrid mode."""
 
+import math
+
 import numpy as np
 
 from sftrack_ros.tracking.engine import Estimate
 
 NEWS, PERIOD_US = 0.1, 6000  # between reviews
 GAIN, MOST_CHANGE = 0.5, 0.3
+MEMORY = 10.0  # news; a very fast target soon outruns a review
 
 
 class Review:
@@ -15,7 +18,8 @@ class Review:
         self._change, self._logit, self._news, self._time_us = np.zeros(4), 0.0, 0.0, now_us
 
     def correct(self, fast: Estimate, news: float) -> Estimate:
-        self._news += news
+        kept = math.exp(-news / MEMORY)
+        self._change, self._logit, self._news = kept * self._change, kept * self._logit, self._news + news
         return Estimate(fast.logit + self._logit, fast.change + self._change, fast.error)
 
     def due(self, now_us: int) -> bool:
