@@ -18,6 +18,6 @@ if __name__ == "__main__":
         lambda packet: publisher.publish(Track(header=packet.header, sensor_time_us=packet.time_base)),
         QoSProfile(depth=256, reliability=ReliabilityPolicy.BEST_EFFORT),
     )
-    with suppress(ExternalShutdownException, KeyboardInterrupt):
+    with suppress(ExternalShutdownException, KeyboardInterrupt, RuntimeError):  # or the context ends mid-wait
         rclpy.spin(node)
     node.destroy_node()
