@@ -47,7 +47,7 @@ class Selector:
         cuts = times.searchsorted([now_us - span_us * part // 3 for part in (3, 2, 1)])
         thirds, box = np.split(samples, cuts)[1:], None
         if min(map(len, thirds)) >= LEAST_EVENTS:
-            stride = max(map(len, thirds)) // MOST_EVENTS + 1
+            stride = (max(map(len, thirds)) // MOST_EVENTS + 1) | 1
             box = self._mover([third[::stride] for third in thirds])
             self._due_us = now_us + (min(span_us, LOOK_US) if box or self._looks < len(SPANS_US) else REST_US)
         return self._confirmed(box)

@@ -115,7 +115,7 @@ class Tracker:
         """The newest track, for bounded work however many events come. Call `refine` once it is sent."""
         events, at = _as_events(events), self._history.count
         if len(events) > MOST_LIVE_EVENTS:
-            kept = events[:: -(len(events) // MOST_LIVE_EVENTS + 1)][::-1]
+            kept = events[:: -((len(events) // MOST_LIVE_EVENTS + 1) | 1)][::-1]  # odd, as events may come in pairs
             self.shed_events += len(events) - len(kept)
             events = kept.view(np.complex128).copy().view(EVENT)  # NumPy copies plain items far faster than records
         if (taken := self._history.add(events)) < len(events):

@@ -9,13 +9,14 @@ from sftrack_ros.tracking.crop import SAMPLE, Samples, thinning
 RING = 2**16
 DEPTH = 2**15  # the rest of the ring is room for a batch that may be taken back
 OUTER, INNER = 3.4, 1.5  # the kept and the watched region, in boxes
+TURN, GOLDEN_STEP = 2**32, 0x9E3779B9
 CELLS = 12
 PAUSE_AFTER, TAKE_BACK_AFTER = 0.12, 0.45  # events per pixel without structure; faint motion takes many to show
 LOUDEST_NOISE_HZ = 30  # per pixel
 
 STATE = np.dtype(
     [
-        *((name, "i8") for name in ("count", "skipped", "thinning", "fresh", "evidence", "resting")),
+        *((name, "i8") for name in ("count", "phase", "thinning", "fresh", "evidence", "resting")),
         # The batch: what came since the watched region last showed structure.
         *((name, "i8") for name in ("batch_start", "batch_us", "batch_size", "batch_pairs")),
         ("cell_counts", "i4", CELLS**2),
@@ -91,10 +92,10 @@ def _feed(
         x, y = np.int64(samples[i]["x"]), np.int64(samples[i]["y"])
         if (np.uint64(x - left) >= np.uint64(width)) | (np.uint64(y - top) >= np.uint64(height)):
             continue
-        state["skipped"] += 1
-        if state["skipped"] < weight:
+        # Not every n-th event, which could fall in step with the stream and keep only one edge.
+        state["phase"] = (state["phase"] + GOLDEN_STEP) & (TURN - 1)
+        if state["phase"] * weight >= TURN:
             continue
-        state["skipped"] = 0
         at = state["count"] & (RING - 1)
         for place in (np.uint32(at), np.uint32(at + RING)):
             ring[place]["x"], ring[place]["y"], ring[place]["weight"] = x, y, samples[i]["weight"] * weight

@@ -54,6 +54,18 @@ def test_a_box_given_before_any_motion_is_held_through_noise():
     assert {(track.box, track.state) for track in tracks} == {((100, 80, 40, 30), State.STILL)}
 
 
+@pytest.mark.parametrize("radius", [20, 32, 45])
+def test_thinning_keeps_both_edges_of_a_target_that_fire_in_turn(radius):
+    t = np.arange(0, 400_000, 8)
+    angle = np.arcsin(np.random.default_rng(0).uniform(-1, 1, len(t))) + np.pi * (np.arange(len(t)) % 2)
+    events = make_events(t, 60 + t / 5000 + radius * np.cos(angle), 120 + radius * np.sin(angle), np.cos(angle) < 0)
+    tracker = Tracker(346, 260, auto_select=False)
+    tracker.update(events[t < 50_000])
+    tracker.set_target((70 - radius, 120 - radius, 2 * radius, 2 * radius))
+    box = tracker.update(events[t >= 50_000])[-1].box
+    assert box == pytest.approx((140 - radius, 120 - radius, 2 * radius, 2 * radius), abs=0.2 * radius)
+
+
 def test_a_hot_pixel_is_dropped_and_its_neighbours_are_not():
     history, x = History(64, 64), np.where(np.arange(1000) % 100, 9, 10)
     history.add(make_events(np.arange(1000), x, 9, 1))
