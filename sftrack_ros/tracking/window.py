@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from sftrack_ros.bits import lowest_one
 from sftrack_ros.compiled import kernel
 from sftrack_ros.tracking.crop import SAMPLE, Samples, thinning
 
@@ -80,43 +81,53 @@ def _aim(states: NDArray, box: NDArray, width: int, height: int) -> None:
             region[2 + axis] = max(min(int(box[axis] + half + 1), limit) - region[axis], 1)
 
 
+@kernel(inline="always")
+def _within(samples: Samples, region: NDArray) -> int:
+    """A bit for each of up to 64 samples. This vectorises, where a branch on each could not be predicted."""
+    left, top, width, height = np.uint16(region[0]), np.uint16(region[1]), np.uint16(region[2]), np.uint16(region[3])
+    mask = 0
+    for i in range(len(samples)):
+        mask |= np.int64((np.uint16(samples[i]["x"] - left) < width) & (np.uint16(samples[i]["y"] - top) < height)) << i
+    return mask
+
+
 @kernel(error_model="numpy")
 def _feed(
     samples: Samples, times: NDArray, ring: Samples, states: NDArray, few: float, from_us: int, many: float
 ) -> int:
     state = states[0]
-    left, top, width, height = state["outer"]
     inner_left, inner_top, inner_width, inner_height = state["inner"]
     weight = state["thinning"]
-    for i in range(len(samples)):
-        x, y = np.int64(samples[i]["x"]), np.int64(samples[i]["y"])
-        if (np.uint64(x - left) >= np.uint64(width)) | (np.uint64(y - top) >= np.uint64(height)):
-            continue
-        # Not every n-th event, which could fall in step with the stream and keep only one edge.
-        state["phase"] = (state["phase"] + GOLDEN_STEP) & (TURN - 1)
-        if state["phase"] * weight >= TURN:
-            continue
-        at = state["count"] & (RING - 1)
-        for place in (np.uint32(at), np.uint32(at + RING)):
-            ring[place]["x"], ring[place]["y"], ring[place]["weight"] = x, y, samples[i]["weight"] * weight
-        state["count"] += 1
-        x, y = x - inner_left, y - inner_top
-        if (np.uint64(x) < np.uint64(inner_width)) & (np.uint64(y) < np.uint64(inner_height)):
-            cell = int(np.float32(y * CELLS) / np.float32(inner_height)) * CELLS
-            cell += int(np.float32(x * CELLS) / np.float32(inner_width))
-            pixel = samples[i]["y"] << 16 | samples[i]["x"]
-            if state["cell_pixels"][cell] != pixel:  # a warm pixel is no structure
-                state["cell_pixels"][cell] = pixel
-                state["batch_pairs"] += state["cell_counts"][cell]
-                state["cell_counts"][cell] += 1
-            state["batch_size"] += 1
-            state["fresh"] += weight
-            if state["batch_size"] % 8 == 0:
-                _judge(states, times[i])
-            if not state["resting"] and state["fresh"] >= (few if times[i] >= from_us else many):
-                return i + 1
-        elif state["count"] - state["batch_start"] >= 8192:  # the surroundings are busy, and the target is not
-            _close_batch(states, times[i], False)
+    for first in range(0, len(samples), 64):
+        mask = _within(samples[first : first + 64], state["outer"])
+        while mask:
+            i, mask = np.uint32(first + lowest_one(mask)), mask & (mask - 1)
+            # Not every n-th event, which could fall in step with the stream and keep only one edge.
+            state["phase"] = (state["phase"] + GOLDEN_STEP) & (TURN - 1)
+            if state["phase"] * weight >= TURN:
+                continue
+            x, y = np.int64(samples[i]["x"]), np.int64(samples[i]["y"])
+            at = state["count"] & (RING - 1)
+            for place in (np.uint32(at), np.uint32(at + RING)):
+                ring[place]["x"], ring[place]["y"], ring[place]["weight"] = x, y, samples[i]["weight"] * weight
+            state["count"] += 1
+            x, y = x - inner_left, y - inner_top
+            if (np.uint64(x) < np.uint64(inner_width)) & (np.uint64(y) < np.uint64(inner_height)):
+                cell = int(np.float32(y * CELLS) / np.float32(inner_height)) * CELLS
+                cell += int(np.float32(x * CELLS) / np.float32(inner_width))
+                pixel = samples[i]["y"] << 16 | samples[i]["x"]
+                if state["cell_pixels"][cell] != pixel:  # a warm pixel is no structure
+                    state["cell_pixels"][cell] = pixel
+                    state["batch_pairs"] += state["cell_counts"][cell]
+                    state["cell_counts"][cell] += 1
+                state["batch_size"] += 1
+                state["fresh"] += weight
+                if state["batch_size"] % 8 == 0:
+                    _judge(states, times[i])
+                if not state["resting"] and state["fresh"] >= (few if times[i] >= from_us else many):
+                    return i + 1
+            elif state["count"] - state["batch_start"] >= 8192:  # the surroundings are busy, and the target is not
+                _close_batch(states, times[i], False)
     return 0
 
 
