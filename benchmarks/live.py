@@ -1,6 +1,8 @@
 """The node as another process sees it: latency, load, CPU and memory.
 
-python -m benchmarks.live [NANOTRACK_FOLDER] [--seconds S] [--only PART]
+python -m benchmarks.live [NANOTRACK_FOLDER] [--seconds S] [--rounds N] [--only PART]
+
+Each figure is the median of several rounds, with their range. A ratio compares figures of the same round.
 """
 
 import argparse
@@ -9,6 +11,7 @@ import math
 import select
 import subprocess
 import time
+from collections import defaultdict
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -45,12 +48,9 @@ class Run(NamedTuple):
     def p99(self):
         return np.percentile(self.wait_ms, 99)
 
-    @property
-    def kept(self):
-        return f"on target {np.mean(self.overlap > 0.5):.0%}"
-
-    def __str__(self):
-        return f"p50 {self.p50:.2f} ms, p99 {self.p99:.2f} ms, {self.core:.0%} of a core"
+    def figures(self):
+        on_target = 100 * np.mean(self.overlap > 0.5)
+        return {"p50 ms": self.p50, "p99 ms": self.p99, "% of a core": 100 * self.core, "% on target": on_target}
 
 
 class Camera:
@@ -100,48 +100,56 @@ def running(rig, orbit, module=None, **parameters):
         yield camera
 
 
-def latency_rows(rig, orbit, seconds, nanotrack_ms):
+def latency_rows(rig, orbit, seconds, nanotrack_folder):
     with running(rig, orbit, "benchmarks.echo") as camera:
         echo = camera.play(seconds)
-    yield "Bare rclpy echo node", str(echo), ""
+    yield "Bare rclpy echo node", {"p50 ms": echo.p50, "p99 ms": echo.p99}
     with running(rig, orbit, mode="fast", initial_box=FIRST_BOX) as camera:
         fast = camera.play(seconds)
-        yield f"fast, 1 ms packets, {orbit.rate / 1e6:.1f} Mev/s", str(fast), fast.kept
-        if nanotrack_ms:
-            sooner = f"p50 {(echo.p50 + nanotrack_ms) / fast.p50:.1f}x, p99 {(echo.p99 + nanotrack_ms) / fast.p99:.1f}x"
-            yield f"Echo and NanoTrack's {nanotrack_ms:.2f} ms", "", f"{sooner} sooner"
+        yield f"fast, 1 ms packets, {orbit.rate / 1e6:.1f} Mev/s", fast.figures()
+        if nanotrack_folder:
+            peer_ms = nanotrack_update_ms(nanotrack_folder, updates=20)
+            p50, p99 = (echo.p50 + peer_ms) / fast.p50, (echo.p99 + peer_ms) / fast.p99
+            yield "Echo and NanoTrack", {"NanoTrack ms": peer_ms, "p50 / fast's": p50, "p99 / fast's": p99}
         for packet_ms in (4, 10):
             run = camera.play(seconds, packet_ms)
-            yield f"fast, {packet_ms} ms packets", str(run), f"p50 {run.p50 / fast.p50:.2f}x fast's, {run.kept}"
+            yield f"fast, {packet_ms} ms packets", run.figures() | {"p50 / fast's": run.p50 / fast.p50}
         with node_process(rig, "benchmarks.viewer", stdout=subprocess.PIPE) as viewer:
             rig.wait_until(lambda: camera.play(0.2) and select.select([viewer.stdout], [], [], 0)[0])
+            viewer.stdout.read1()
             run = camera.play(seconds)
-            images = len(viewer.stdout.read1().splitlines())
-        yield "fast, overlay subscribed", str(run), f"p99 {run.p99 / fast.p99:.2f}x fast's, {images} images"
+            images = len(viewer.stdout.read1().splitlines()) / run.seconds
+        yield "fast, overlay subscribed", run.figures() | {"p99 / fast's": run.p99 / fast.p99, "images / s": images}
     for mode in ("hybrid", "slow"):
         with running(rig, orbit, mode=mode, initial_box=FIRST_BOX) as camera:
             run = camera.play(seconds)
-        yield f"{mode}, 1 ms packets", str(run), f"p99 {run.p99 / fast.p99:.2f}x fast's, {run.kept}"
+        yield f"{mode}, 1 ms packets", run.figures() | {"p99 / fast's": run.p99 / fast.p99}
 
 
-def load_rows(rig, seconds):
-    orbit = Orbit(1280, 720, 50e6)
+def load_rows(rig, orbit, seconds):
     with running(rig, orbit, initial_box=FIRST_BOX) as camera:
         run = camera.play(seconds)
         rate = orbit.rate * len(run.wait_ms) / 1000 / run.seconds
-        yield f"1280x720, {rate / 1e6:.0f} Mev/s", str(run), f"{np.mean(run.wait_ms < 1):.0%} within 1 ms, {run.kept}"
+        in_time = {"Mev/s": rate / 1e6, "% answered before the next": 100 * np.mean(run.wait_ms < 1)}
+        yield "1280x720", run.figures() | in_time
 
         held, memory_before, counts_before = rate / run.core, memory_mb(camera.process), rig.diagnostics()
         flood = camera.play(2, speed=3 * held / orbit.rate)
         grown = memory_mb(camera.process) - memory_before
         usual = np.flatnonzero(camera.play(1).wait_ms < 2 * run.p50)
-        recovery_ms = flood.wait_ms[-1] + usual[0] if len(usual) else math.inf
-        shed, lost = (rig.diagnostics()[name] - counts_before[name] for name in ("shed_packets", "lost_packets"))
-        times = orbit.rate * len(flood.wait_ms) / 1000 / flood.seconds / held
-        name = f"{times:.1f}x the {held / 1e6:.0f} Mev/s that fill a core, for 2 s"
-        yield name, str(flood), f"{np.mean(flood.wait_ms < CURRENT_MS):.0%} within {CURRENT_MS} ms, {flood.kept}"
-        yield "  reported", f"{shed} shed and {lost} lost", f"{len(flood.wait_ms) - flood.answered} unanswered"
-        yield "  back to normal after", f"{recovery_ms:.0f} ms", f"memory {grown:+.0f} MB"
+        counts = rig.diagnostics()
+        overload = {
+            "Mev/s that fill a core": held / 1e6,
+            "times that": orbit.rate * len(flood.wait_ms) / 1000 / flood.seconds / held,
+            f"% within {CURRENT_MS} ms": 100 * np.mean(flood.wait_ms < CURRENT_MS),
+            "packets unanswered": len(flood.wait_ms) - flood.answered,
+            "reported shed or lost": sum(
+                counts[name] - counts_before[name] for name in ("shed_packets", "lost_packets")
+            ),
+            "ms until normal": flood.wait_ms[-1] + usual[0] if len(usual) else math.inf,
+            "MB gained": grown,
+        }
+        yield "1280x720, flooded for 2 s", flood.figures() | overload
 
 
 def quiet_rows(rig, orbit, seconds):
@@ -149,25 +157,26 @@ def quiet_rows(rig, orbit, seconds):
     with node_process(rig, initial_box=FIRST_BOX) as process:
         camera = Camera(rig, orbit, process)
         first = camera.play(0.001)
-        yield "Start to first box", f"{time.perf_counter() - began_s:.2f} s", f"its packet took {first.p50:.2f} ms"
+        yield "Start", {"s to the first box": time.perf_counter() - began_s, "ms for its packet": first.p50}
         camera.play(seconds / 5)
         memory = memory_mb(process)
         camera.play(1.8 * seconds)
-        yield "Memory", f"{memory:.0f} MB", f"{memory_mb(process):.0f} MB after ten times as long"
+        yield "Memory", {"MB": memory, "MB after ten times as long": memory_mb(process)}
 
         for packet_ms in (4, 1):
             rest = camera.play(seconds / 2, packet_ms, payloads=_noise(orbit))
-            yield f"Target at rest, {packet_ms} ms packets", f"{rest.core:.0%} of a core", str(rig.replies[-1].state)
+            yield f"Target at rest, {packet_ms} ms packets", {"% of a core": 100 * rest.core}
 
         last_s, cpu_before = rig.replies[-1].at_s, cpu_seconds(process)
         rig.replies.clear()
         rig.listen(time.perf_counter() + seconds / 2)
-        stale = f"{rig.replies[0].state} after {(rig.replies[0].at_s - last_s) * 1000:.0f} ms"
-        yield "Silent camera", f"{(cpu_seconds(process) - cpu_before) / (seconds / 2):.1%} of a core", stale
+        core = (cpu_seconds(process) - cpu_before) / (seconds / 2)
+        stale = next(reply for reply in rig.replies if reply.state == State.STALE)
+        yield "Silent camera", {"% of a core": 100 * core, "ms until stale": 1000 * (stale.at_s - last_s)}
         began_s = time.perf_counter()
         process.terminate()
         process.wait()
-        yield "SIGTERM to exit", f"{time.perf_counter() - began_s:.2f} s", ""
+        yield "SIGTERM", {"s to exit": time.perf_counter() - began_s}
 
 
 def _noise(orbit):
@@ -182,26 +191,31 @@ def _noise(orbit):
     return payloads
 
 
-def run(nanotrack_folder=None, seconds=4.0, only=None):
-    nanotrack_ms = nanotrack_update_ms(nanotrack_folder) if nanotrack_folder else None
-    orbit = Orbit(640, 480, 2e6)
-    table = Table("Live, 640x480 unless said", "Measured", "Beside it")
+def run(nanotrack_folder=None, seconds=2.0, rounds=7, only=None):
+    orbit, busy_orbit = Orbit(640, 480, 2e6), Orbit(1280, 720, 50e6) if only in (None, "load") else None
+    parts = {
+        "latency": lambda: latency_rows(rig, orbit, seconds, nanotrack_folder),
+        "load": lambda: load_rows(rig, busy_orbit, seconds),
+        "quiet": lambda: quiet_rows(rig, orbit, seconds),
+    }
+    measured = defaultdict(lambda: defaultdict(list))
     gc.freeze()  # a pause here would be blamed on the node
     with local_rig() as rig:
-        parts = {
-            "latency": latency_rows(rig, orbit, seconds, nanotrack_ms),
-            "load": load_rows(rig, seconds),
-            "quiet": quiet_rows(rig, orbit, seconds),
-        }
-        for name in [only] if only else parts:
-            for row in parts[name]:
-                table.add_row(*row)
+        for part in ([only] if only else list(parts)) * rounds:
+            for case, figures in parts[part]():
+                for name, value in figures.items():
+                    measured[case][name].append(value)
+    table = Table("Live, 640x480 unless said", "Figure", "Median", "Least", "Most")
+    for case, figures in measured.items():
+        for row, (name, values) in enumerate(figures.items()):
+            table.add_row("" if row else case, name, *(f"{of(values):.4g}" for of in (np.median, min, max)))
     Console().print(table)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("nanotrack_folder", nargs="?", type=Path)
-    parser.add_argument("--seconds", type=float, default=4.0, help="of each measurement")
+    parser.add_argument("--seconds", type=float, default=2.0, help="of each measurement")
+    parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--only", choices=("latency", "load", "quiet"))
     run(**vars(parser.parse_args()))

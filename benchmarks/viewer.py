@@ -7,6 +7,7 @@ from rclpy.executors import ExternalShutdownException
 from sensor_msgs.msg import Image
 
 if __name__ == "__main__":
+    bytes(30 << 20)  # once glibc has freed this, it reuses the images' memory; mapping it anew costs 1 ms for each
     rclpy.init()
     node = rclpy.create_node("viewer")
     node.create_subscription(Image, "sftrack/overlay", lambda image: print(len(image), flush=True), 5, raw=True)

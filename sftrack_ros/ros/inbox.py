@@ -6,25 +6,19 @@ import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from rclpy.subscription import Subscription
 
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.messages import ARRAY_TYPES, PACKET_TYPES, parse_array, parse_packet
+from sftrack_ros.ros.requests import TakenByHand
 from sftrack_ros.settings import EVENT_TYPES
 
 logger = logging.getLogger(__name__)
 
 TOPIC = "events"
 READABLE_TYPES = {*PACKET_TYPES, *ARRAY_TYPES}
-
-
-class _HiddenFromExecutor(ReentrantCallbackGroup):
-    def can_execute(self, entity: object) -> bool:
-        return not isinstance(entity, Subscription)  # its warnings about QoS still run
 
 
 class Inbox:
@@ -93,7 +87,7 @@ class Inbox:
         self._type_name = name
         self.parse = parse_packet if name in PACKET_TYPES else parse_array
         self._subscription = self._node.create_subscription(
-            message_type, TOPIC, lambda _: None, self._qos, callback_group=_HiddenFromExecutor(), raw=True
+            message_type, TOPIC, lambda _: None, self._qos, callback_group=TakenByHand(), raw=True
         )
 
 

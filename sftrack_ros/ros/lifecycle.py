@@ -2,11 +2,9 @@
 
 import gc
 import logging
-import time
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 
 from lifecycle_msgs.srv import ChangeState
-from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from sftrack.srv import SetTarget
@@ -17,12 +15,12 @@ from sftrack_ros.events.stream import warm_up
 from sftrack_ros.ros.log import RosLog
 from sftrack_ros.ros.outputs import Outputs
 from sftrack_ros.ros.parameters import Parameters
+from sftrack_ros.ros.requests import Requests
 from sftrack_ros.ros.session import Session
 from sftrack_ros.tracking.tracker import Tracker
 
 logger = logging.getLogger(__name__)
 
-REQUEST_PERIOD_S = 0.025  # how long a service call, camera_info or /clock may wait while the node is active
 WARM_UP_SIZE = (640, 480)  # the first packet gives the real one
 NOT_ACTIVE = "the node is not active"
 
@@ -42,9 +40,7 @@ class TrackerNode(LifecycleNode, AbstractContextManager):
         self.create_service(Trigger, "~/clear_target", self._clear_target)
         self._change_state = self._service_change_state.callback
         self._service_change_state.callback = self._change_state_or_refuse
-        self._requests = SingleThreadedExecutor()
-        self._requests.add_node(self)
-        self._requests_due = 0.0
+        self._requests = Requests(self)
 
     def __enter__(self) -> "TrackerNode":
         if self._settings.values["autostart"]:
@@ -57,29 +53,17 @@ class TrackerNode(LifecycleNode, AbstractContextManager):
 
     def __exit__(self, *_: object) -> None:
         self._stop()
-        self._requests.shutdown()
+        self._requests.close()
         self.destroy_node()
         self._state_machine.destroy_when_not_in_use()  # it holds the DDS participant, which must take its leave
 
     def turn(self) -> None:
         """Wait a moment for packets and answer them; then, in the gap before the next, serve any requests."""
         if self._session is None:
-            self._serve_requests(0.1)
-            return
-        self._session.turn(self._requests_due)
-        if time.monotonic() >= self._requests_due:
-            self._serve_requests(0.0)
-            self._requests_due = time.monotonic() + REQUEST_PERIOD_S
-
-    def _serve_requests(self, timeout_s: float) -> None:
-        with suppress(TimeoutException):
-            while True:
-                task, _, _ = self._requests.wait_for_ready_callbacks(timeout_sec=timeout_s)
-                task()
-                if task.exception():  # such as a reply to a client that has gone
-                    logger.error("a request failed: %r", task.exception())
-                if timeout_s:
-                    return
+            self._requests.serve_one(0.1)
+        else:
+            self._session.turn(self._requests.due)
+            self._requests.serve_if_due()
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         values = self._settings.values

@@ -26,6 +26,7 @@ MAX_BACKLOG_BYTES = 1 << 20  # a few ms of decoding; older packets are skipped u
 MAX_WAIT_NS = 8_000_000  # a packet that has waited longer shares the answer of a newer one
 MAX_TURNS_BEHIND = 3  # after that many backlogs in a row the node is not catching up, and answers only the newest
 RESTING_AFTER_S = 0.1  # of packets without events
+PAUSE_S = 1e-5  # which Linux stretches to about 60 µs
 
 
 class Answer(NamedTuple):
@@ -70,8 +71,11 @@ class Pipeline:
             self._read(message, received_ns)
             if self._unanswered and not (backlog and time.time_ns() - received_ns > max_wait_ns):
                 self._answer()
-        if not self.silent:
-            self.tracker.refine()
+        if self.silent:
+            return
+        if self.tracker.has_work and not self._turns_behind:
+            time.sleep(PAUSE_S)  # the answer may have woken its subscriber on this very core
+        self.tracker.refine()
 
     def report_silence(self) -> None:
         self.silent = True

@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from rclpy.node import Node
-from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import CameraInfo
 
+from sftrack_ros.ros.calibration import Calibration
 from sftrack_ros.ros.diagnostics import Diagnostics
 from sftrack_ros.ros.inbox import Inbox
 from sftrack_ros.ros.outputs import Outputs
@@ -27,9 +26,7 @@ class Session:
     def __init__(self, node: Node, tracker: Tracker, outputs: Outputs, settings: Mapping[str, Any]) -> None:
         self._node, self._settings = node, settings
         self._inbox = Inbox(node, settings)
-        self._camera_info = node.create_subscription(
-            CameraInfo, "camera_info", outputs.calibrate, qos_profile_sensor_data
-        )
+        self._calibration = Calibration(node, outputs.calibrate)
         self._overlay = OverlayFeed(outputs.overlay, settings)
         self.pipeline = Pipeline(tracker, settings, outputs.publish, self._overlay.add)
         self._diagnostics = Diagnostics(node, outputs.diagnostics, self.pipeline, self._inbox.topic)
@@ -41,7 +38,7 @@ class Session:
         self.pipeline.report_silence()  # so that the last box is not left standing as current
         self._overlay.close()
         self._inbox.close()
-        self._node.destroy_subscription(self._camera_info)
+        self._calibration.close()
 
     def turn(self, until: float) -> None:
         """Answer the packets that are queued or next to come, waiting at most until that monotonic time."""
@@ -67,6 +64,7 @@ class Session:
 
     def _do_chores(self, now: float) -> None:
         self._overlay.follow_subscribers()
+        self._calibration.read(now)
         self._diagnostics.publish_if_due(now)
         if not self.pipeline.silent:
             self._complaint_due = 0.0

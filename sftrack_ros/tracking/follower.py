@@ -42,11 +42,14 @@ class Follower:
         self._place(centred(box), at, now_us)
         self._take_first_look(now_us)
 
-    def restart(self, history: History, keep_target: bool) -> None:
-        """Go on in another stream, where a kept target may be anywhere."""
-        self._history = history
-        if keep_target:
-            self._place(self._belief.sure_box, 0, NEVER_US, lost=self._appearance is not None)
+    def restart(self) -> None:
+        """Go on in another stream, where the target may be anywhere."""
+        self._place(self._belief.sure_box, 0, NEVER_US, lost=self._appearance is not None)
+
+    @property
+    def has_work(self) -> bool:
+        """Whether `refine` has a job."""
+        return self._unrefined is not None and (self._lesson_due() or self._review_due())
 
     def track(self, now_us: int, identity: int) -> Track:
         box, score = self._motion.shown_box, self._belief.score
@@ -84,9 +87,9 @@ class Follower:
         seen, self._unrefined, now_us = self._unrefined, None, self._motion.time_us
         if seen is None or self._appearance is None:
             return
-        if self._appearance.due(now_us) and self._belief.likely:
+        if self._lesson_due():
             self._appearance.learn(self._window.samples, self._motion.box, now_us)
-        elif self.mode == "hybrid" and self._review.due(now_us) and not self._appearance.teach(self._engine.slow):
+        elif self._review_due() and not self._appearance.teach(self._engine.slow):
             # The inputs are still that step's.
             self._review.compare(seen, self._appearance.find(self._engine.slow, REACH), now_us)
         self._appearance.teach(self._answering)
@@ -120,6 +123,12 @@ class Follower:
     @property
     def _answering(self) -> OnnxNetwork:
         return self._engine.slow if self.mode == "slow" else self._engine.fast
+
+    def _lesson_due(self) -> bool:
+        return self._appearance is not None and self._appearance.due(self._motion.time_us) and self._belief.likely
+
+    def _review_due(self) -> bool:
+        return self.mode == "hybrid" and self._review.due(self._motion.time_us)
 
     def _few(self) -> float:
         return max(FEW * self._motion.area, 4.0)

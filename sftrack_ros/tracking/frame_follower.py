@@ -40,10 +40,13 @@ class FrameFollower:
         self._has_template = False
         self._learn(self._events(at, start_us, NEVER))
 
-    def restart(self, history: History, keep_target: bool) -> None:
-        self._history = history
-        if keep_target:
-            self._place(self._box, history.newest_us, misses=LOST_AFTER * self._has_template)
+    def restart(self) -> None:
+        self._place(self._box, self._history.newest_us, misses=LOST_AFTER * self._has_template)
+
+    @property
+    def has_work(self) -> bool:
+        due = self._misses > 0 or self._steps % REVIEW_EVERY == 0
+        return self._unreviewed is not None and self.mode == "hybrid" and due
 
     def track(self, now_us: int, identity: int) -> Track:
         x, y, width, height = self._shown.tolist()
@@ -80,8 +83,8 @@ class FrameFollower:
 
     def refine(self) -> None:
         """In hybrid mode the slow tracker sees some frames again, and all on which the fast one is weak."""
-        frame, self._unreviewed = self._unreviewed, None
-        if frame is not None and self.mode == "hybrid" and (self._misses or self._steps % REVIEW_EVERY == 0):
+        frame, self._unreviewed = self._unreviewed if self.has_work else None, None
+        if frame is not None:
             seen = self._look(self._engine.slow, frame, self._box, WIDE_SEARCH if self._lost else SEARCH)
             if seen and seen[0] >= WEAK:
                 self._score, self._box = seen

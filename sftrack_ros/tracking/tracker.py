@@ -68,6 +68,11 @@ class Tracker:
     def next_id(self) -> int:
         return self._id + 1
 
+    @property
+    def has_work(self) -> bool:
+        """Whether the last step has left `refine` a job."""
+        return self._following and self._follower.has_work
+
     def set_target(self, box: Box, t: int | None = None) -> int:
         """Follow what is in `box` (x, y, w, h) now, or was at the stream's time `t` in µs. Returns the new id."""
         box, end = self._checked(box), self._history.count
@@ -97,7 +102,8 @@ class Tracker:
         self._selector = Selector(self._history)
         self._tick_us, self._told = NEVER_US + 1, State.IDLE
         self._following &= keep_target
-        self._follower.restart(self._history, self._following)
+        if self._following:
+            self._follower.restart()
 
     def update(self, events: Events) -> list[Track]:
         """Every step that these events complete. The steps do not depend on how the stream is cut."""
