@@ -23,8 +23,9 @@ STILL_AFTER_US = 100_000
 REACH = 0.6  # boxes from where it was expected
 TRUST = 1.0  # added to a logit: the target was here a moment ago
 
-LIVE_STEPS = 4  # at most, for one packet
-LIVE_STRIDE = 0.8  # boxes that a target may move in one live step
+LIVE_STRIDE = 0.4  # boxes that a target may move in one live step
+LIVE_STEPS, MOST_LIVE_STEPS = 4, 32  # a packet may take the first, or one for each STEP_US of it up to the second
+SPEED_KNOWN_AFTER = 4  # steps
 
 
 class Follower:
@@ -73,8 +74,10 @@ class Follower:
     def catch_up(self, start: int, end: int) -> None:
         """Take all these events in as few steps as the target's speed allows."""
         samples, times = self._history.before(end, start)
-        travel = self._motion.travel(int(times[-1] - times[0]))
-        steps = LIVE_STEPS if self._steps < LIVE_STEPS else min(int(travel / LIVE_STRIDE) + 1, LIVE_STEPS)
+        span_us = int(times[-1] - times[0])
+        steps = min(span_us // STEP_US + 1, MOST_LIVE_STEPS)
+        if self._steps >= SPEED_KNOWN_AFTER:
+            steps = min(int(self._motion.travel(span_us) / LIVE_STRIDE) + 1, max(steps, LIVE_STEPS))
         size = -(-len(samples) // steps)
         for first in range(0, len(samples), size):
             part = times[first : first + size]

@@ -35,10 +35,10 @@ class Window:
         self._sensor = 1, 1
         self._samples = np.full(2 * RING, np.zeros((), SAMPLE))  # written twice, as in History
         self._state = np.zeros(1, STATE)
-        self._counters = self._state.view(np.int64)
+        self._fields = self._state[0]
 
     def clear(self, width: int, height: int) -> None:
-        self._sensor, self._counters[:] = (width, height), 0
+        self._sensor, self._state[:] = (width, height), 0
 
     def aim(self, box: NDArray) -> None:
         _aim(self._state, box, *self._sensor)
@@ -52,22 +52,22 @@ class Window:
 
     @property
     def samples(self) -> Samples:
-        count = int(self._counters[0])
+        count = int(self._fields["count"])
         stop = count % RING + RING
         return self._samples[stop - min(count, DEPTH) : stop]
 
     @property
     def fresh(self) -> int:
         """Events on the target since `use`; none while it rests."""
-        return 0 if self._counters[5] else int(self._counters[3])
+        return 0 if self._fields["resting"] else int(self._fields["fresh"])
 
     @property
     def evidence(self) -> int:
         """Events on the target, since `clear`, that were not noise."""
-        return int(self._counters[4])
+        return int(self._fields["evidence"])
 
     def use(self) -> None:
-        self._counters[3] = 0
+        self._fields["fresh"] = 0
 
 
 @kernel
