@@ -1,5 +1,6 @@
 """Follow one object in an event camera's stream."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,9 @@ if TYPE_CHECKING:
     from sftrack_ros.tracking.tracker import Tracker
 
 __all__ = ["InputError", "State", "Track", "Tracker", "open_recording"]
+
+# Unless told so before its import, ONNX Runtime keeps an identifier of the machine and reports its use to Microsoft.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 _HEAVY = {"Tracker": "sftrack_ros.tracking.tracker", "open_recording": "sftrack_ros.events.recording"}
 
