@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks import samples
 from benchmarks.orbit import SIDE, Orbit
 from benchmarks.rig import WRAP_US, pack_packet
-from sftrack_ros.events.array import EVENT, make_events
+from sftrack_ros.events.array import join_events, make_events
 from sftrack_ros.events.codecs.evt3_encoder import Evt3Encoder
 
 PACKET_MS = 4
@@ -130,7 +130,7 @@ def cut_messages(camera):
 
 def add_events(camera, make):
     def alter(events):
-        both = np.concatenate([events, make(events["t"][0])], dtype=EVENT)
+        both = join_events([events, make(events["t"][0])])
         return both[np.argsort(both["t"], kind="stable")]
 
     camera.alter = alter

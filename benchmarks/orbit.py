@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sftrack_ros.events.array import EVENT, Events
+from sftrack_ros.events.array import EVENT, Events, join_events, plain
 from sftrack_ros.events.codecs.evt3_encoder import Evt3Encoder
 from sftrack_ros.events.codecs.evt3_words import TIME_HIGH
 from sftrack_ros.simulation import textures
@@ -61,18 +61,18 @@ class Orbit:
         parts = [self._events[ms % LAP_MS].copy() for ms in range(start_ms, end_ms)]
         for ms, part in enumerate(parts, start_ms):
             part["t"] += ms // LAP_MS * LAP_MS * 1000
-        return np.concatenate(parts, dtype=EVENT)
+        return join_events(parts)
 
     def _filled(self, tile, ground, places, copies):
         picks = np.arange(int(len(ground) * copies))
-        extra = ground.view(np.complex128)[(picks / copies).astype(int)].view(EVENT)
+        extra = plain(ground)[(picks / copies).astype(int)].view(EVENT)
         place = places[picks % len(places)].astype(np.uint16)
         extra["x"] += place[:, 0]
         extra["y"] += place[:, 1]
-        extra = extra.view(np.complex128)[(extra["x"] < self.width) & (extra["y"] < self.height)]
-        events = np.concatenate([tile.view(np.complex128), extra]).view(EVENT)
+        extra = plain(extra)[(extra["x"] < self.width) & (extra["y"] < self.height)].view(EVENT)
+        events = join_events([tile, extra])
         order = np.argsort((events["t"] - events["t"].min()) << 12 | events["y"], kind="stable")  # as a sensor reads
-        return events.view(np.complex128)[order].view(EVENT)
+        return plain(events)[order].view(EVENT)
 
 
 def _film(sweeping, opacity):

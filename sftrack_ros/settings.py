@@ -91,11 +91,19 @@ def check_setting(name: str, value: Any) -> Any:
     return value
 
 
-def check_box(value: Any, name: str = "the box") -> Box:
-    """Check as much of a box as can be checked before the sensor's size is known."""
-    if not (isinstance(value, Sequence) and len(value) == 4 and all(type(side) in (int, float) for side in value)):
-        raise InputError(f"{name} must be four numbers [x, y, w, h], not {value!r}")
-    x, y, width, height = map(float, value)
-    if not (all(map(math.isfinite, value)) and width > 0 and height > 0 and x + width > 0 and y + height > 0):
-        raise InputError(f"{name} must be finite, of positive size and on the sensor, not {list(value)}")
+def check_box(value: Any, name: str = "the box", sensor: tuple[int, int] | None = None) -> Box:
+    """Without the sensor's size, check as much as can be."""
+    try:
+        x, y, width, height = (math.fsum([side]) for side in value)  # unlike float, it refuses text
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{name} must be four numbers [x, y, w, h], not {value!r}") from None
+    named = f"{name} {x:g},{y:g},{width:g},{height:g}"
+    if not math.isfinite(x + y + width + height) or min(width, height) < 1:
+        raise InputError(f"{named} needs finite numbers, and a width and a height of at least 1")
+    right, bottom = sensor or (math.inf, math.inf)
+    the_sensor = "the {}x{} sensor".format(*sensor) if sensor else "the sensor"
+    if x >= right or y >= bottom or x + width <= 0 or y + height <= 0:
+        raise InputError(f"{named} lies outside {the_sensor}")
+    if width > 2 * right or height > 2 * bottom:
+        raise InputError(f"{named} is far larger than {the_sensor}")
     return x, y, width, height

@@ -2,10 +2,8 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from sftrack_ros.events import codecs
-from sftrack_ros.events.array import EVENT, Events
+from sftrack_ros.events.array import Events, join_events
 from sftrack_ros.events.limits import Size, check_size
 from sftrack_ros.events.messages import Message
 from sftrack_ros.events.sequence import Order, Sequence
@@ -59,7 +57,7 @@ class MessageStream:
             return None
         restarted = self._restarted or self._timeline.fell_back
         self._restarted = self._timeline.fell_back = False
-        return Batch(parts[0] if len(parts) == 1 else np.concatenate(parts, dtype=EVENT), restarted)
+        return Batch(join_events(parts), restarted)
 
     def _admit(self, message: Message) -> list[Message]:
         """Return the messages that are now due, going by their size and their `seq`."""

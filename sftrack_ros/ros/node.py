@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
+from typing import Any
 
 from sftrack_ros.errors import InputError
 
@@ -27,7 +28,7 @@ def _run(asked_to_stop: Callable[[], bool]) -> None:
     # Imported here, so that a signal during the slow imports is handled too.
     import rclpy
 
-    with _hiding("scipy.linalg.cython_blas"):  # numba would load it if it is there: 17 MB that no kernel uses
+    with _hiding("scipy.linalg.cython_blas", "coverage"):  # numba loads them if they are there: 20 MB, unused
         from sftrack_ros.ros.lifecycle import TrackerNode
 
     try:
@@ -43,12 +44,14 @@ def _run(asked_to_stop: Callable[[], bool]) -> None:
 
 
 @contextmanager
-def _hiding(module: str) -> Iterator[None]:
-    sys.modules[module] = None  # type: ignore[assignment]
+def _hiding(*modules: str) -> Iterator[None]:
+    hidden: Any = {name: None for name in modules if name not in sys.modules}
+    sys.modules.update(hidden)
     try:
         yield
     finally:
-        del sys.modules[module]
+        for name in hidden:
+            del sys.modules[name]
 
 
 @contextmanager

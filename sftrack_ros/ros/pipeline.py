@@ -8,10 +8,8 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from sftrack_ros.errors import InputError
-from sftrack_ros.events.array import EVENT, Events
+from sftrack_ros.events.array import Events, join_events
 from sftrack_ros.events.limits import Size
 from sftrack_ros.events.messages import Message
 from sftrack_ros.events.stream import MessageStream
@@ -23,6 +21,7 @@ from sftrack_ros.tracking.tracker import Tracker
 logger = logging.getLogger(__name__)
 
 MAX_BACKLOG_BYTES = 1 << 20  # a few ms of decoding; older packets are skipped unread
+MAX_FLOOD_BYTES = 3 << 17  # likewise while the node is not catching up: about what the tracker takes unthinned
 MAX_WAIT_NS = 8_000_000  # a packet that has waited longer shares the answer of a newer one
 MAX_TURNS_BEHIND = 3  # after that many backlogs in a row the node is not catching up, and answers only the newest
 RESTING_AFTER_S = 0.1  # of packets without events
@@ -61,11 +60,12 @@ class Pipeline:
 
     def process(self, arrivals: Iterable[tuple[bytes, int]], parse: Callable[[bytes], Message]) -> None:
         """Answer the queued messages, each given with the wall time in ns at which it came."""
-        backlog = self._keep_newest(arrivals, parse)
+        packets_before = self.packets
+        backlog = self._keep_newest(arrivals, parse, MAX_FLOOD_BYTES if self._flooded else MAX_BACKLOG_BYTES)
         if not backlog:
             return
-        self._turns_behind = self._turns_behind + 1 if len(backlog) > 1 else 0
-        max_wait_ns = MAX_WAIT_NS if self._turns_behind <= MAX_TURNS_BEHIND else -math.inf
+        self._turns_behind = self._turns_behind + 1 if self.packets - packets_before > 1 else 0
+        max_wait_ns = -math.inf if self._flooded else MAX_WAIT_NS
         while backlog:
             message, received_ns = backlog.popleft()
             self._read(message, received_ns)
@@ -86,8 +86,12 @@ class Pipeline:
         """Follow the box that held at that ROS time, or now for a stamp of zero. Returns the new id."""
         return self.target.choose(box, self._clock.sensor_time(stamp_ns) if stamp_ns else None)
 
+    @property
+    def _flooded(self) -> bool:
+        return self._turns_behind > MAX_TURNS_BEHIND
+
     def _keep_newest(
-        self, arrivals: Iterable[tuple[bytes, int]], parse: Callable[[bytes], Message]
+        self, arrivals: Iterable[tuple[bytes, int]], parse: Callable[[bytes], Message], most_bytes: int
     ) -> deque[tuple[Message, int]]:
         backlog: deque[tuple[Message, int]] = deque()
         size = 0
@@ -100,7 +104,7 @@ class Pipeline:
                 continue
             backlog.append((message, received_ns))
             size += len(message.payload)
-            while size > MAX_BACKLOG_BYTES and len(backlog) > 1:
+            while size > most_bytes and len(backlog) > 1:
                 oldest, _ = backlog.popleft()
                 size -= len(oldest.payload)
                 with suppress(InputError):
@@ -145,8 +149,7 @@ class Pipeline:
 
     def _answer(self) -> None:
         parts, self._unanswered = self._unanswered, []
-        # As bytes, because NumPy joins records field by field.
-        events = parts[0] if len(parts) == 1 else np.concatenate([part.view(np.uint8) for part in parts]).view(EVENT)
+        events = join_events(parts)
         track = self.tracker.answer(events)
         if track.state == State.TRACKING and self.heard_at - self._events_at > RESTING_AFTER_S:
             track = track._replace(state=State.STILL, velocity=(0.0, 0.0))

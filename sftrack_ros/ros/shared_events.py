@@ -5,10 +5,9 @@ import os
 
 import numpy as np
 
-from sftrack_ros.events.array import EVENT, Events
+from sftrack_ros.events.array import EVENT, Events, plain
 
 CAPACITY = 1 << 16
-_RECORD = np.dtype((np.void, EVENT.itemsize))  # copied whole, not field by field
 
 
 class SharedEvents:
@@ -16,11 +15,11 @@ class SharedEvents:
 
     def __init__(self, file: int) -> None:
         os.ftruncate(file, CAPACITY * EVENT.itemsize)
-        self._ring = np.frombuffer(mmap.mmap(file, 0), _RECORD)
+        self._ring = plain(np.frombuffer(mmap.mmap(file, 0), EVENT))
         self.added = 0
 
     def add(self, events: Events) -> None:
-        records = events[-CAPACITY:].view(_RECORD)
+        records = plain(events[-CAPACITY:])
         at = self.added % CAPACITY
         fitting = min(len(records), CAPACITY - at)
         self._ring[at : at + fitting] = records[:fitting]

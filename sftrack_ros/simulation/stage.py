@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sftrack_ros.events.array import EVENT, Events
+from sftrack_ros.events.array import Events, join_events
 from sftrack_ros.simulation.actor import Actor
 from sftrack_ros.simulation.camera import Camera, Image, Sensor
 
@@ -76,11 +76,11 @@ def film(scene: Scene, rng: np.random.Generator) -> Footage:
             image = cv2.GaussianBlur(image, (5, 5), scene.sensor.blur)
         if frame == 0:
             camera = Camera(scene.sensor, image, scene.frame_us, rng)
-        chunks.append(camera.see(image).view(np.complex128))  # NumPy joins plain items far faster than records
+        chunks.append(camera.see(image))
     return Footage(
         scene.width,
         scene.height,
-        np.concatenate(chunks).view(EVENT),
+        join_events(chunks),
         np.cumsum([len(chunk) for chunk in chunks]),
         np.arange(1, count + 1) * scene.frame_us,
         target.boxes,

@@ -9,6 +9,7 @@ LOGIT_MEMORY, USUAL_MEMORY = 0.15, 4.0  # news
 # The networks also doubt a target that has only changed its look, so one that was followed all along needs strong
 # evidence against it. One that slides out of view gives none: its box dwindles, and then its events end.
 LOST_BELOW, QUIET_LOST_BELOW, DWINDLED_LOST_BELOW = -2.5, -0.5, 0.5
+SOUGHT_BELOW = 1.0  # one that falls quiet in less doubt than that may still have slipped away
 DWINDLED_AREA, DWINDLING_NEWS = 0.8, 1.2
 QUIET_PACE = 8.0  # times its usual time for the same news
 FOUND_MARGIN = 2.0
@@ -50,18 +51,24 @@ class Belief:
 
     def wait(self, too_little: float, now_us: int) -> None:
         """Take in that the target has made less news than this since the last step."""
-        self.lost |= self._logit < self._bar(too_little, now_us - self._motion.time_us)
+        span_us = now_us - self._motion.time_us
+        self.lost |= self._logit < self._bar(too_little, span_us)
+        if self._logit < SOUGHT_BELOW and self._is_quiet(too_little, span_us):
+            self.miss(now_us)
 
     def miss(self, now_us: int) -> None:
-        """The whole stream fell silent while the target moved, so it may have gone on while packets were lost."""
+        """The target may have gone on unseen, as while packets were lost."""
         if self._missed_us + MISSED_US < self._motion.time_us:
             self._missed_us, self._missed_news = now_us, 0.0
 
     def wanted(self, now_us: int) -> bool:
         return self.lost or now_us < self._missed_us + MISSED_US
 
+    def _is_quiet(self, news: float, span_us: int) -> bool:
+        return span_us * self._usual_news > QUIET_PACE * self._usual_us * news
+
     def _bar(self, news: float, span_us: int) -> float:
-        quiet = span_us * self._usual_news > QUIET_PACE * self._usual_us * news
+        quiet = self._is_quiet(news, span_us)
         if self._dwindled and (quiet or self._unsure_news < DWINDLING_NEWS):
             return DWINDLED_LOST_BELOW
         return QUIET_LOST_BELOW if quiet else LOST_BELOW

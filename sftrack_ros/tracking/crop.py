@@ -40,6 +40,12 @@ def thinning(width: float, height: float) -> int:
     return max(int(width * height / FULL_DETAIL_AREA + 0.5), 1)
 
 
+@kernel
+def stride_of(count: int, most: int) -> int:
+    """A step that takes at most `most` of `count` events. It is odd, as two edges may fire in turn."""
+    return -(-count // most) | 1
+
+
 @kernel(fastmath=True, error_model="numpy")
 def crop(samples: Samples, stride: int, box: NDArray, image: NDArray, points: NDArray) -> None:
     """Fill `image` (CHANNELS x SEARCH_BINS x SEARCH_BINS) and `points` from every `stride`-th sample.

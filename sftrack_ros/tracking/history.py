@@ -60,12 +60,28 @@ class History:
 
 
 @kernel
+def last_run(events: Events) -> Events:
+    """Those since time last began again."""
+    first, newest = 0, NEVER_US
+    for i in range(len(events)):
+        if _begins_again(events[i]["t"], newest):
+            first, newest = i, NEVER_US
+        newest = max(newest, events[i]["t"])
+    return events[first:]
+
+
+@kernel(inline="always")
+def _begins_again(t: int, newest: int) -> bool:
+    return t + LONGEST_STEP_BACK_US < newest
+
+
+@kernel
 def _add(
     events: Events, width: int, height: int, votes: NDArray, samples: Samples, times: NDArray, count: int, newest: int
 ) -> tuple[int, int, int]:
     for i in range(len(events)):
         x, y = events[i]["x"], events[i]["y"]
-        if events[i]["t"] + LONGEST_STEP_BACK_US < newest:
+        if _begins_again(events[i]["t"], newest):
             return i, count, newest
         newest = max(newest, events[i]["t"])
         if x >= width or y >= height:

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from sftrack_ros.compiled import kernel
 from sftrack_ros.tracking.appearance import Appearance
-from sftrack_ros.tracking.crop import Samples, thinning
+from sftrack_ros.tracking.crop import Samples, stride_of, thinning
 from sftrack_ros.tracking.engine import Engine
 from sftrack_ros.tracking.motion import moved
 
@@ -38,7 +38,7 @@ class Search:
             self._looks += 1
         else:
             box, self._lead_looks = self._lead, self._lead_looks + 1
-        self._engine.inputs.fill(samples, box, thinning(box[2], box[3]) | 1)  # odd, as events may come in pairs
+        self._engine.inputs.fill(samples, box, stride_of(thinning(box[2], box[3]), 1))
         seen = self._appearance.find(self._engine.slow, reach=3.0)
         box, self._lead = moved(box, seen.change), None
         if seen.logit < PROMISING or _visits(box[0], box[1], self._size, self._bystanders):
@@ -53,7 +53,7 @@ class Search:
 def _newest(samples: Samples, size: NDArray) -> NDArray:
     """x and y (2 x N) of a few hundred of the newest events."""
     recent = samples[-min(max(int(size[0] * size[1]), 512), 4096) :]
-    recent = recent[:: (len(recent) // 513 + 1) | 1]
+    recent = recent[:: stride_of(len(recent), 512)]
     return np.stack((recent["x"].astype(np.float32), recent["y"].astype(np.float32))) + np.float32(0.5)
 
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from sftrack_ros.tracking.crop import Samples
+from sftrack_ros.tracking.crop import Samples, stride_of
 from sftrack_ros.tracking.history import DEPTH, NEVER_US, History
 from sftrack_ros.tracking.motion import centred
 from sftrack_ros.tracking.track import Box
@@ -47,7 +47,7 @@ class Selector:
         cuts = times.searchsorted([now_us - span_us * part // 3 for part in (3, 2, 1)])
         thirds, box = np.split(samples, cuts)[1:], None
         if min(map(len, thirds)) >= LEAST_EVENTS:
-            stride = (max(map(len, thirds)) // MOST_EVENTS + 1) | 1
+            stride = stride_of(max(map(len, thirds)), MOST_EVENTS)
             box = self._mover([third[::stride] for third in thirds])
             self._due_us = now_us + (min(span_us, LOOK_US) if box or self._looks < len(SPANS_US) else REST_US)
         return self._confirmed(box)

@@ -1,15 +1,16 @@
 """The tracker that the node, the command line and evaluation all use."""
 
-import math
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sftrack_ros.errors import InputError
-from sftrack_ros.events.array import EVENT, MAX_SENSOR_SIDE, Events, make_events
-from sftrack_ros.tracking.history import CHUNK, NEVER_US, History
+from sftrack_ros.events.array import EVENT, Events, make_events, plain
+from sftrack_ros.events.limits import check_size
+from sftrack_ros.settings import check_box, check_setting
+from sftrack_ros.tracking.crop import stride_of
+from sftrack_ros.tracking.history import CHUNK, NEVER_US, History, last_run
 from sftrack_ros.tracking.loading import load_follower
 from sftrack_ros.tracking.selection import Selector
 from sftrack_ros.tracking.track import DEFAULT_MODE, Box, Mode, State, Track
@@ -37,8 +38,7 @@ class Tracker:
         self.shed_events = 0
         self._id, self._following = 0, False
         self._history = History(*_REHEARSAL_SIZE)
-        self._follower = load_follower(model, device, self._history, mode, frames)
-        self.mode = mode
+        self._follower = load_follower(model, device, self._history, check_setting("mode", mode), frames)
         self._rehearse()
         self.restart(width, height, keep_target=False)
 
@@ -56,9 +56,7 @@ class Tracker:
 
     @mode.setter
     def mode(self, mode: Mode) -> None:
-        if mode not in get_args(Mode):
-            raise InputError(f"unknown mode {mode!r}; choose from {', '.join(get_args(Mode))}")
-        self._follower.mode = mode
+        self._follower.mode = check_setting("mode", mode)
 
     @property
     def track(self) -> Track:
@@ -75,7 +73,7 @@ class Tracker:
 
     def set_target(self, box: Box, t: int | None = None) -> int:
         """Follow what is in `box` (x, y, w, h) now, or was at the stream's time `t` in µs. Returns the new id."""
-        box, end = self._checked(box), self._history.count
+        box, end = check_box(box, sensor=(self.width, self.height)), self._history.count
         if t is None or t >= self._history.newest_us:
             self._start(box, end, self._history.newest_us)
             return self._id
@@ -96,9 +94,7 @@ class Tracker:
 
     def restart(self, width: int, height: int, keep_target: bool) -> None:
         """The stream has begun again, or changed its size. A kept target is lost, and is searched for."""
-        if not (0 < width <= MAX_SENSOR_SIDE and 0 < height <= MAX_SENSOR_SIDE):
-            raise InputError(f"a sensor of {width}x{height} is impossible: sides go from 1 to {MAX_SENSOR_SIDE}")
-        self._history.reset(int(width), int(height))
+        self._history.reset(*check_size(width, height))
         self._selector = Selector(self._history)
         self._tick_us, self._told = NEVER_US + 1, State.IDLE
         self._following &= keep_target
@@ -121,13 +117,13 @@ class Tracker:
         """The newest track, for bounded work however many events come. Call `refine` once it is sent."""
         events, at = _as_events(events), self._history.count
         if len(events) > MOST_LIVE_EVENTS:
-            kept = events[:: -((len(events) // MOST_LIVE_EVENTS + 1) | 1)][::-1]  # odd, as events may come in pairs
+            kept = plain(events)[:: -stride_of(len(events), MOST_LIVE_EVENTS)][::-1]
             self.shed_events += len(events) - len(kept)
-            events = kept.view(np.complex128).copy().view(EVENT)  # NumPy copies plain items far faster than records
+            events = kept.copy().view(EVENT)
         if (taken := self._history.add(events)) < len(events):
             self.restart(self.width, self.height, keep_target=True)
             at = 0
-            self._history.add(events[taken:])
+            self._history.add(last_run(events[taken:]))
         if self._following and self._history.count > at:
             self._follower.catch_up(at, self._history.count)
         return self.track
@@ -175,20 +171,6 @@ class Tracker:
         self._follower.start(box, at, now_us)
         self._id, self._following, self._told = self._id + 1, True, State.IDLE
 
-    def _checked(self, box: Box) -> Box:
-        try:
-            x, y, width, height = map(float, box)
-        except (TypeError, ValueError):
-            raise InputError(f"a box is four numbers, x, y, width and height, not {box!r}") from None
-        named = f"the box {x:g},{y:g},{width:g},{height:g}"
-        if not math.isfinite(x + y + width + height) or min(width, height) < 1:
-            raise InputError(f"{named} needs finite numbers, and a width and a height of at least 1")
-        if x >= self.width or y >= self.height or x + width <= 0 or y + height <= 0:
-            raise InputError(f"{named} lies outside the {self.width}x{self.height} sensor")
-        if width > 2 * self.width or height > 2 * self.height:
-            raise InputError(f"{named} is far larger than the {self.width}x{self.height} sensor")
-        return x, y, width, height
-
     def _rehearse(self) -> None:
         """Take every path once, so that nothing is compiled or allocated while a real packet waits."""
         first, second, third = np.array_split(_rehearsal(), 3)
@@ -200,6 +182,7 @@ class Tracker:
         third["x"] += 64  # elsewhere, so that it is searched for
         third.flags.writeable = False  # numba compiles anew for read-only arrays
         self.answer(third)
+        last_run(first)
         self.refine()
         self._id = 0
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from sftrack_ros.bits import lowest_one
+from sftrack_ros.bits import int64, lowest_one, uint64
 from sftrack_ros.compiled import kernel
 from sftrack_ros.tracking.crop import SAMPLE, Samples, thinning
 
@@ -87,7 +87,7 @@ def _within(samples: Samples, region: NDArray) -> int:
     left, top, width, height = np.uint16(region[0]), np.uint16(region[1]), np.uint16(region[2]), np.uint16(region[3])
     mask = 0
     for i in range(len(samples)):
-        mask |= np.int64((np.uint16(samples[i]["x"] - left) < width) & (np.uint16(samples[i]["y"] - top) < height)) << i
+        mask |= int64((np.uint16(samples[i]["x"] - left) < width) & (np.uint16(samples[i]["y"] - top) < height)) << i
     return mask
 
 
@@ -101,7 +101,7 @@ def _feed(
     for first in range(0, len(samples), 64):
         mask = _within(samples[first : first + 64], state["outer"])
         while mask:
-            i, mask = np.uint32(first + lowest_one(mask)), mask & (mask - 1)
+            i, mask = uint64(first + lowest_one(mask)), mask & (mask - 1)
             # Not every n-th event, which could fall in step with the stream and keep only one edge.
             state["phase"] = (state["phase"] + GOLDEN_STEP) & (TURN - 1)
             if state["phase"] * weight >= TURN:
@@ -125,7 +125,7 @@ def _feed(
                 if state["batch_size"] % 8 == 0:
                     _judge(states, times[i])
                 if not state["resting"] and state["fresh"] >= (few if times[i] >= from_us else many):
-                    return i + 1
+                    return int(i) + 1
             elif state["count"] - state["batch_start"] >= 8192:  # the surroundings are busy, and the target is not
                 _close_batch(states, times[i], False)
     return 0

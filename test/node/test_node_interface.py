@@ -17,6 +17,7 @@ from event_camera_msgs.msg import EventPacket
 from geometry_msgs.msg import Vector3Stamped
 from live_node import LiveNode
 from rcl_interfaces.srv import DescribeParameters, GetParameters
+from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image
@@ -173,13 +174,17 @@ def test_parameters_are_described_and_a_bad_change_is_refused_whole(live):
     assert (mode.string_value, rate.double_value) == (SETTINGS["mode"].default, SETTINGS["overlay_rate"].default)
 
 
-def test_the_bearing_is_undistorted(live):
+@pytest.mark.parametrize("latched", [False, True])
+def test_the_bearing_is_undistorted(live, latched):
     bearings = live.collect(Vector3Stamped, "bearing")
     camera = live.camera()
     info = CameraInfo(width=SIDE, height=SIDE, distortion_model="plumb_bob", d=[-0.2, 0.0, 0.0, 0.0, 0.0])
     info.k = [100.0, 0.0, 60.0, 0.0, 100.0, 70.0, 0.0, 0.0, 1.0]
-    publisher = live.probe.node.create_publisher(CameraInfo, "/shared/camera_info", 1)
-    live.probe.node.create_timer(0.02, lambda: publisher.publish(info))
+    qos = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL) if latched else qos_profile_sensor_data
+    publisher = live.probe.node.create_publisher(CameraInfo, "/shared/camera_info", qos)
+    publisher.publish(info)
+    if not latched:
+        live.probe.node.create_timer(0.02, lambda: publisher.publish(info))
     reply, bearing = answer_on(live, camera, bearings)
     ray = np.array([bearing.vector.x, bearing.vector.y, bearing.vector.z])
     point = ray[:2] / ray[2]

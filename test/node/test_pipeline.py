@@ -10,7 +10,7 @@ from benchmarks.orbit import FIRST_BOX, SIDE, Orbit
 from sftrack_ros.events.array import make_events
 from sftrack_ros.events.messages import Message, parse_array, parse_packet
 from sftrack_ros.ros import wire
-from sftrack_ros.ros.pipeline import MAX_BACKLOG_BYTES, MAX_TURNS_BEHIND, Pipeline
+from sftrack_ros.ros.pipeline import MAX_BACKLOG_BYTES, MAX_FLOOD_BYTES, MAX_TURNS_BEHIND, Pipeline
 from sftrack_ros.ros.shared_events import CAPACITY, SharedEvents
 from sftrack_ros.tracking.tracker import Tracker
 
@@ -58,6 +58,14 @@ def test_a_flood_is_skipped_unread_and_not_called_lost(bench):
     assert bench.backlog(30, OLD_NS, padding=b"\x00\xe0" * (MAX_BACKLOG_BYTES // 5)) == 1
     assert bench.pipeline.events == len(bench.orbit.events(0, 1)) + len(bench.orbit.events(29, 31))
     assert (bench.pipeline.shed_packets, bench.pipeline.stream.lost_packets) == (29, 0)
+
+
+def test_less_of_a_flood_is_read_once_it_persists(bench):
+    for _ in range(MAX_TURNS_BEHIND + 1):
+        bench.backlog(2, FRESH_NS)
+    before = bench.pipeline.events
+    bench.backlog(2, FRESH_NS, padding=b"\x00\xe0" * (MAX_FLOOD_BYTES // 3))
+    assert bench.pipeline.events - before <= len(bench.orbit.events(bench.ms - 1, bench.ms))
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -59,17 +59,25 @@ def test_a_target_that_is_away_is_lost_and_found_again(scene, name):
     assert {track.id for track in evaluation.held} == {1}
 
 
-@pytest.mark.parametrize("packet_us", [1000, 10_000])
-def test_live_answers_are_as_good_as_offline_ones(scene, packet_us):
-    footage = scene("growth")
+@pytest.mark.parametrize(
+    ("name", "seed", "packet_us", "loss"),
+    [
+        ("growth", 0, 1000, 0.04),
+        ("growth", 0, 10_000, 0.04),
+        ("tiny_ball", 0, 33_000, 0.1),  # it crosses many boxes in a packet
+        ("dim_light", 102, 4000, 0.15),  # it slips away at a sharp turn, and must not pass for still
+    ],
+)
+def test_live_answers_are_nearly_as_good_as_offline_ones(scene, name, seed, packet_us, loss):
+    footage = scene(name, seed)
     tracker, events = targeted(footage)
-    tracks = [tracker.track]
-    for packet in np.split(events, events["t"].searchsorted(np.arange(events["t"][0], events["t"][-1], packet_us))):
+    tracks, cuts = [tracker.track], np.arange(tracker.track.t + packet_us, events["t"][-1], packet_us)
+    for packet in np.split(events, events["t"].searchsorted(cuts)):
         tracks.append(tracker.answer(packet))
         tracker.refine()
     truth = footage.boxes[footage.times_us.searchsorted([track.t for track in tracks])]
     offline = scored(footage).comparisons[:, 0].mean()
-    assert overlap(np.array([track.box for track in tracks]), truth).mean() > offline - 0.04
+    assert overlap(np.array([track.box for track in tracks]), truth).mean() > offline - loss
 
 
 def test_a_target_that_moved_on_while_packets_were_lost_is_found(scene):

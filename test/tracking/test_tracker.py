@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -85,6 +86,20 @@ def test_a_flood_is_thinned_and_counted():
     tracker, events = Tracker(346, 260), noise(np.random.default_rng(0), 5 * MOST_LIVE_EVENTS)
     assert tracker.answer(events).t == events["t"][-1]
     assert tracker.shed_events >= 4 * MOST_LIVE_EVENTS
+
+
+@pytest.mark.parametrize("feed", [Tracker.update, Tracker.answer])
+def test_a_packet_in_which_time_begins_again_twice_is_read_to_its_end(feed):
+    tracker = Tracker(346, 260)
+    feed(tracker, make_events([9_000_000, 5_000_000, 1_000_000, 1_000_007], [1, 20, 40, 60], 5, 1))
+    assert tracker.track.t == 1_000_007
+
+
+def test_tracking_leaves_no_telemetry(tmp_path):
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "CI", "XDG_"))}
+    program = "from sftrack_ros import Tracker; Tracker(64, 64)"
+    subprocess.run([sys.executable, "-c", program], env=environment | {"HOME": str(tmp_path)}, check=True)
+    assert not list(tmp_path.rglob("*onnxruntime*"))
 
 
 def test_a_box_older_than_the_history_is_refused():
