@@ -90,9 +90,10 @@ class Follower:
         seen, self._unrefined, now_us = self._unrefined, None, self._motion.time_us
         if seen is None or self._appearance is None:
             return
-        if self._lesson_due():
+        overdue = self._review_due() and self._review.count_wait()
+        if self._lesson_due() and not overdue:
             self._appearance.learn(self._window.samples, self._motion.box, now_us)
-        elif self._review_due() and not self._appearance.teach(self._engine.slow):
+        elif overdue or (self._review_due() and not self._appearance.teach(self._engine.slow)):
             # The inputs are still that step's.
             self._review.compare(seen, self._appearance.find(self._engine.slow, REACH), now_us)
         self._appearance.teach(self._answering)

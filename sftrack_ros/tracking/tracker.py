@@ -68,7 +68,7 @@ class Tracker:
 
     @property
     def has_work(self) -> bool:
-        """Whether the last step has left `refine` a job."""
+        """Whether the last step has left `refine` a correction to make."""
         return self._following and self._follower.has_work
 
     def set_target(self, box: Box, t: int | None = None) -> int:
@@ -128,9 +128,9 @@ class Tracker:
             self._follower.catch_up(at, self._history.count)
         return self.track
 
-    def refine(self) -> None:
-        """The work that an answer need not wait for: corrections, and looking for a target."""
-        if self._following:
+    def refine(self, hurried: bool = False) -> None:
+        """The work that an answer need not wait for: corrections, unless `hurried`, and looking for a target."""
+        if self._following and not hurried:
             self._follower.refine()
         if self._history.newest_us >= self._tick_us:
             self._tick(self._history.count, self._history.newest_us)

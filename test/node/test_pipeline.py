@@ -68,6 +68,16 @@ def test_less_of_a_flood_is_read_once_it_persists(bench):
     assert bench.pipeline.events - before <= len(bench.orbit.events(bench.ms - 1, bench.ms))
 
 
+@pytest.mark.parametrize(("waited_ns", "corrects"), [(FRESH_NS, True), (OLD_NS, False)])
+def test_corrections_wait_once_one_has_held_up_a_packet(bench, monkeypatch, waited_ns, corrects):
+    monkeypatch.setattr("sftrack_ros.ros.pipeline.HURRY_NS", 60 * 10**9)
+    left_undone = []
+    for _ in range(60):
+        bench.backlog(1, waited_ns)
+        left_undone.append(bench.pipeline.tracker.has_work)
+    assert not any(left_undone) if corrects else all(left_undone[-20:])
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_each_packet_is_answered_or_counted_as_shed(bench, seed):
     rng = np.random.default_rng(seed)

@@ -102,6 +102,20 @@ def test_tracking_leaves_no_telemetry(tmp_path):
     assert not list(tmp_path.rglob("*onnxruntime*"))
 
 
+def test_hybrid_corrects_the_fast_tracker_however_long_the_packets(scene):
+    footage, boxes = scene("growth"), []
+    for mode in "fast", "hybrid":
+        tracker = Tracker(footage.width, footage.height, mode, auto_select=False)
+        first, *packets = np.split(footage.events, footage.ends[40::40])
+        tracker.update(first)
+        tracker.set_target(footage.boxes[40])
+        for packet in packets:
+            tracker.answer(packet)
+            tracker.refine()
+        boxes.append(tracker.track.box)
+    assert boxes[0] != boxes[1] and boxes[0] == pytest.approx(boxes[1], abs=8)
+
+
 def test_a_box_older_than_the_history_is_refused():
     tracker = Tracker(346, 260, auto_select=False)
     tracker.update(noise(np.random.default_rng(0), 2 * DEPTH))
