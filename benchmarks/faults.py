@@ -7,9 +7,10 @@ import numpy as np
 
 from benchmarks import samples
 from benchmarks.orbit import SIDE, Orbit
-from benchmarks.rig import WRAP_US, pack_packet
+from benchmarks.rig import pack_packet
 from sftrack_ros.events.array import join_events, make_events
 from sftrack_ros.events.codecs.evt3_encoder import Evt3Encoder
+from sftrack_ros.events.codecs.evt3_words import WRAP_US
 
 PACKET_MS = 4
 HOUR_US = 3600 * 10**6

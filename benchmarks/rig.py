@@ -17,14 +17,13 @@ from sftrack.msg import Track as TrackMessage
 
 from benchmarks.orbit import box_at
 from sftrack_ros.ros.player import DRIVER_QOS, player_node
+from sftrack_ros.ros.wire import unpack_track
 from sftrack_ros.tracking.track import State
 
-FRAME_ID = b"cam"  # with its NUL, four bytes: the layouts below count on that
-WRAP_US = 1 << 24
+FRAME_ID = b"cam"  # with its NUL, four bytes: the layout below counts on that
 TRACKER = "import sys; from sftrack_ros.ros.node import main; sys.exit(main())"
 START_TIMEOUT_S = 300
 _START = struct.Struct("<4siII4sIIQQI")
-_TRACK = struct.Struct("<4xiI8xqIB3x7f")
 
 
 class Reply(NamedTuple):
@@ -111,8 +110,8 @@ class Rig(AbstractContextManager):
 
     def _keep(self, data):
         at_s = time.perf_counter()
-        seconds, nanoseconds, t, target_id, state, _, *box, _, _ = _TRACK.unpack_from(data)
-        self.replies.append(Reply(at_s, seconds * 10**9 + nanoseconds, t, target_id, State(state), tuple(box)))
+        stamp_ns, track = unpack_track(data)
+        self.replies.append(Reply(at_s, stamp_ns, track.t, track.id, track.state, track.box))
 
 
 @contextmanager

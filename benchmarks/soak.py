@@ -16,7 +16,8 @@ from rich.table import Table
 
 from benchmarks.faults import FAULTS, PACKET_MS, RESTARTS, Camera
 from benchmarks.orbit import FIRST_BOX
-from benchmarks.rig import WRAP_US, local_rig, memory_mb, node_process
+from benchmarks.rig import local_rig, memory_mb, node_process
+from sftrack_ros.events.codecs.evt3_words import WRAP_US
 
 RECOVERY_MS = 200
 STEADY_MS = 1600

@@ -66,9 +66,9 @@ def eval(
 
 
 def _evaluate(clip: "Clip", runners: list[Runner], results_folder: Path | None) -> list["Result"]:
-    from sftrack_ros.evaluation.layouts import write_result
     from sftrack_ros.evaluation.offline import PACKET_US, evaluate_steps
     from sftrack_ros.evaluation.timed import LIVE_RULE, RULE, first_label
+    from sftrack_ros.evaluation.toolkit import write_result
 
     results = []
     with clip.named_in_errors():

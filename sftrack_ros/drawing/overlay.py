@@ -23,10 +23,7 @@ EVENT_COLOURS = (np.array([OFF, ON])[:, None] * _FADE + np.array(BACKGROUND) * (
 
 
 class Overlay:
-    """Keeps the newest events and draws them with a track. Its cost is bounded whatever the event rate.
-
-    One thread may `add` while another draws; drawing runs mostly without the interpreter lock.
-    """
+    """Keeps the newest events and draws them with a track. Its cost is bounded whatever the event rate."""
 
     def __init__(self, width: int, height: int, scale: int = 1) -> None:
         self.width, self.height, self.scale = width, height, scale

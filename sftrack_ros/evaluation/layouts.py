@@ -1,4 +1,4 @@
-"""EventVOT, FE108 or FE240hz, and COESOT, as they lie on disk, and the result files that their toolkits read."""
+"""EventVOT, FE108 or FE240hz, and COESOT, as they lie on disk."""
 
 import os
 import re
@@ -17,7 +17,6 @@ from sftrack_ros.evaluation.results import Result
 from sftrack_ros.evaluation.timed import Evaluation, first_label
 from sftrack_ros.evaluation.toolkit import read_absence
 from sftrack_ros.events.recording import Recording, open_recording
-from sftrack_ros.outputs import replacing
 
 EVENTVOT_SENSOR = 1280, 720
 _TRUTH_FILES = "groundtruth.txt", "groundtruth_rect.txt"
@@ -109,12 +108,6 @@ def benchmark_clips(folder: Path) -> list[Clip]:
     if (folder / "list.txt").is_file():
         sequences = [folder / name for name in dict.fromkeys(_lines(folder / "list.txt"))]
     return [_clip(sequence) for sequence in sequences]
-
-
-def write_result(folder: Path, mode: str, name: str, evaluation: Evaluation) -> None:
-    """One line of x, y, w and h for each label. The toolkits know no lost state, so a lost target keeps its box."""
-    with replacing(folder / f"sftrack_{mode}_tracking_result" / f"{name}.txt") as draft:
-        np.savetxt(draft, [track.box for track in evaluation.held], "%.3f", "\t")
 
 
 def _clip(folder: Path) -> Clip:

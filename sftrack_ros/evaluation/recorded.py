@@ -9,16 +9,15 @@ from pathlib import Path
 from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation.datasets import recording_beside
 from sftrack_ros.events.bags import Bag
+from sftrack_ros.events.codecs.evt3_words import WRAP_US
 from sftrack_ros.events.formats.bag import PARSERS
 from sftrack_ros.events.recording import open_recording
-from sftrack_ros.tracking.track import State, Track
+from sftrack_ros.ros.wire import unpack_track
+from sftrack_ros.tracking.track import Track
 
 log = logging.getLogger(__name__)
 
 TRACK_TYPE = "sftrack/msg/Track"
-_FRAME_ID_LENGTH = struct.Struct("<12xI")
-_FIELDS = struct.Struct("<qIB3x7f")
-_WRAP_US = 1 << 24  # whoever joins an EVT3 stream cannot know how often its clock has wrapped
 _LONGEST_PACKET_US = 20_000
 
 
@@ -53,9 +52,7 @@ def read_recorded_tracks(path: Path, labels: Path, topic: str | None = None) -> 
 
 def _parse(data: bytes | memoryview, path: Path) -> Track:
     try:
-        at = _FRAME_ID_LENGTH.size + _FRAME_ID_LENGTH.unpack_from(data)[0]
-        t, target, state, score, x, y, w, h, vx, vy = _FIELDS.unpack_from(data, at + (4 - at) % 8)
-        return Track(t, target, (x, y, w, h), (vx, vy), score, State(state))
+        return unpack_track(data)[1]
     except (struct.error, ValueError):
         raise InputError(f"{path} holds a damaged {TRACK_TYPE} message") from None
 
@@ -68,7 +65,7 @@ def _origin_in_bag(bag: Bag, first_track_us: int, received_ns: int) -> int | Non
         return None
     origin_us = int(next(iter(open_recording(bag.path, packet.topic)))["t"][0])
     expected_us = (received_ns - packet.time_ns) // 1000
-    return origin_us + _WRAP_US * round((first_track_us - origin_us - expected_us) / _WRAP_US)
+    return origin_us + WRAP_US * round((first_track_us - origin_us - expected_us) / WRAP_US)
 
 
 def _origin_beside(labels: Path, first_track_us: int, path: Path) -> int:
@@ -82,4 +79,4 @@ def _origin_beside(labels: Path, first_track_us: int, path: Path) -> int:
             f"record the events topic too, or keep the recording beside {labels} under the same name"
         )
     elapsed_us = first_track_us - int(next(iter(open_recording(recording)))["t"][0])
-    return first_track_us - min(first_track_us, elapsed_us if elapsed_us >= 0 else elapsed_us % _WRAP_US)
+    return first_track_us - min(first_track_us, elapsed_us if elapsed_us >= 0 else elapsed_us % WRAP_US)

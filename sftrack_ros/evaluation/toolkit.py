@@ -1,4 +1,4 @@
-"""The rule of the EventVOT, FE108 and COESOT toolkits for files with one box a frame, quirks included."""
+"""What the EventVOT, FE108 and COESOT toolkits do with files of one box a frame, quirks included."""
 
 import re
 from pathlib import Path
@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation.metrics import Floats, Score, compare
+from sftrack_ros.evaluation.timed import Evaluation
+from sftrack_ros.outputs import replacing
 
 RULE = "benchmark toolkit: one box a frame; PR at 20 px, NPR at 0.2"
 
@@ -35,3 +37,9 @@ def score_frames(boxes: Floats, truth: Floats, absent: NDArray[np.bool_]) -> Sco
     comparisons = compare(boxes, truth)
     comparisons[~(truth > 0).all(axis=1)] = -1  # a miss for success, but a hit for precision
     return Score.of(comparisons[~absent], len(truth))  # an absent frame is a miss for every tracker
+
+
+def write_result(folder: Path, mode: str, name: str, evaluation: Evaluation) -> None:
+    """One line of x, y, w and h for each label. The toolkits know no lost state, so a lost target keeps its box."""
+    with replacing(folder / f"sftrack_{mode}_tracking_result" / f"{name}.txt") as draft:
+        np.savetxt(draft, [track.box for track in evaluation.held], "%.3f", "\t")

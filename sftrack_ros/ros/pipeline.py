@@ -14,6 +14,7 @@ from sftrack_ros.events.limits import Size
 from sftrack_ros.events.messages import Message
 from sftrack_ros.events.stream import MessageStream
 from sftrack_ros.ros.clock import StampClock
+from sftrack_ros.ros.pacing import Pacer
 from sftrack_ros.ros.target import Target
 from sftrack_ros.tracking.track import Box, State, Track
 from sftrack_ros.tracking.tracker import Tracker
@@ -25,8 +26,6 @@ MAX_FLOOD_BYTES = 3 << 17  # likewise while the node is not catching up: about w
 MAX_WAIT_NS = 8_000_000  # a packet that has waited longer shares the answer of a newer one
 MAX_TURNS_BEHIND = 3  # after that many backlogs in a row the node is not catching up, and answers only the newest
 RESTING_AFTER_S = 0.1  # of packets without events
-HURRY_NS = 12_000_000  # without corrections, after one that kept a packet waiting
-PAUSE_S = 1e-5  # which Linux stretches to about 60 µs
 
 
 class Answer(NamedTuple):
@@ -54,11 +53,10 @@ class Pipeline:
         self.events = self.packets = self.shed_packets = self.bad_packets = self.restarts = 0
         self.latency_ms = 0.0
         self.latencies_ms: deque[float] = deque(maxlen=10_000)
-        self._clock = StampClock()
+        self._clock, self._pacer = StampClock(), Pacer(tracker)
         self._unanswered: list[Events] = []
         self._frame_id, self._size = "", (0, 0)
-        self._received_ns = self._turns_behind = self._corrected_ns = 0
-        self._hurried = False
+        self._received_ns = self._turns_behind = 0
 
     def process(self, arrivals: Iterable[tuple[bytes, int]], parse: Callable[[bytes], Message]) -> None:
         """Answer the queued messages, each given with the wall time in ns at which it came."""
@@ -66,7 +64,7 @@ class Pipeline:
         backlog = self._keep_newest(arrivals, parse, MAX_FLOOD_BYTES if self._flooded else MAX_BACKLOG_BYTES)
         if not backlog:
             return
-        self._hurried |= backlog[0][1] < self._corrected_ns
+        _, oldest_ns = backlog[0]
         self._turns_behind = self._turns_behind + 1 if self.packets - packets_before > 1 else 0
         max_wait_ns = -math.inf if self._flooded else MAX_WAIT_NS
         while backlog:
@@ -75,7 +73,7 @@ class Pipeline:
             if self._unanswered and not (backlog and time.time_ns() - received_ns > max_wait_ns):
                 self._answer()
         if not self.silent:
-            self._refine()
+            self._pacer.refine(oldest_ns, is_behind=self._turns_behind > 0)
 
     def report_silence(self) -> None:
         self.silent = True
@@ -158,15 +156,6 @@ class Pipeline:
         self.latencies_ms.append(self.latency_ms)
         self.shed_packets += len(parts) - 1
         self._show(events)
-
-    def _refine(self) -> None:
-        self._hurried &= 0 <= time.time_ns() - self._corrected_ns < HURRY_NS
-        corrects = self.tracker.has_work and not self._hurried
-        if corrects and not self._turns_behind:
-            time.sleep(PAUSE_S)  # the answer may have woken its subscriber on this very core
-        self.tracker.refine(self._hurried)
-        if corrects:
-            self._corrected_ns = time.time_ns()
 
     def _send(self, track: Track) -> None:
         self.newest = Answer(track, self._clock.stamp(track.t), self._frame_id, self._size)

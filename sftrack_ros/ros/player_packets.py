@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sftrack_ros.errors import InputError
-from sftrack_ros.events.array import EVENT, Events
+from sftrack_ros.events.array import EVENT, Events, plain
 from sftrack_ros.events.codecs.evt3_encoder import Evt3Encoder
 
 MAX_PACKET_EVENTS = 1_000_000
@@ -82,7 +82,7 @@ def _since(chunks: Iterable[Events], after_us: int) -> Iterator[Events]:
     origin_us, begun = None, False
     for chunk in chunks:
         origin_us = chunk["t"].item(0) if origin_us is None else origin_us
-        events = chunk.view("V16").copy().view(EVENT)  # NumPy would copy field by field
+        events = plain(chunk).copy().view(EVENT)
         events["t"] -= origin_us
         if not begun:
             events = events[np.maximum.accumulate(events["t"]) > after_us]

@@ -1,27 +1,21 @@
 """One real-time run: the node as a process of its own, with a camera before it and a planner behind it."""
 
-import json
-import logging
 import os
-import re
-import subprocess
-import sys
-import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
-from pathlib import Path
+from contextlib import closing
 from typing import Any, NamedTuple
 
-from ament_index_python import get_package_prefix
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from sftrack.msg import Track as TrackMessage
 from sftrack.srv import SetTarget
 
 from sftrack_ros.errors import InputError
+from sftrack_ros.events.codecs.evt3_words import WRAP_US
 from sftrack_ros.events.recording import Recording
+from sftrack_ros.ros.node_process import tracker_process
 from sftrack_ros.ros.player import Player, player_node
 from sftrack_ros.ros.player_packets import Packet, cut_packets, read_ahead
 from sftrack_ros.tracking.track import Box, State, Track
@@ -30,9 +24,6 @@ PERIOD_US = 1000
 LEAD_IN_US = 1_000_000  # events before the first box tell the tracker what the target looks like
 START_TIMEOUT_S = 300  # the very first start compiles
 ANSWER_TIMEOUT_S = 2
-WRAP_US = 1 << 24  # the node cannot know how often EVT3's clock wrapped before the first packet
-
-log = logging.getLogger(__name__)
 
 
 class Answer(NamedTuple):
@@ -53,7 +44,7 @@ def replay(
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     lead_in_us = min(start_us, LEAD_IN_US) // PERIOD_US * PERIOD_US if box else 0
     with (
-        _tracker_process(namespace, {**parameters, "auto_select": box is None}) as check_tracker,
+        tracker_process(namespace, {**parameters, "auto_select": box is None}) as check_tracker,
         player_node(namespace) as node,
         closing(_Session(node, recording, check_tracker)) as session,
     ):
@@ -139,37 +130,3 @@ class _Session:
                 return False
             self._executor.spin_once(0.01)
         return True
-
-
-@contextmanager
-def _tracker_process(namespace: str, parameters: Mapping[str, Any]) -> Iterator[Callable[[], None]]:
-    """Yield a function that raises the node's last words if it has ended."""
-    executable = Path(get_package_prefix("sftrack"), "lib", "sftrack", "tracker_node")
-    command = [sys.executable, str(executable), "--ros-args", "--log-level", "warn", "--disable-external-lib-logs"]
-    command += ["-r", f"__ns:={namespace}", "-r", f"/diagnostics:={namespace}/diagnostics"]
-    for name, value in parameters.items():
-        command += ["-p", f"{name}:={json.dumps(value, default=str, ensure_ascii=False)}"]
-    environment = os.environ | {"RCUTILS_CONSOLE_OUTPUT_FORMAT": "{message}", "RCUTILS_COLORIZED_OUTPUT": "0"}
-
-    with tempfile.NamedTemporaryFile() as output:
-        process = subprocess.Popen(command, stdout=output, stderr=output, env=environment)
-
-        def said() -> list[str]:
-            return re.findall(r"\S.*", Path(output.name).read_text(errors="replace"))
-
-        def check() -> None:
-            if process.poll() is not None:
-                last_words = (said() or [f"status {process.returncode}"])[-1]
-                raise InputError(f"the node ended: {last_words.removeprefix('sftrack: ')}")
-
-        try:
-            yield check
-            kinds = {re.sub(r"[\d.]+", "", line): line for line in said()}
-            for line in kinds.values():
-                log.warning("node: %s", line)
-        finally:
-            process.terminate()
-            try:
-                process.wait(10)
-            except subprocess.TimeoutExpired:
-                process.kill()

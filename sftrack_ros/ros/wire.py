@@ -1,14 +1,18 @@
-"""The answers as serialised messages (little-endian CDR), packed many times faster than rclpy builds them."""
+"""The answers as serialised messages (little-endian CDR), packed many times faster than rclpy builds them.
+
+Free of ROS.
+"""
 
 import struct
 from functools import lru_cache
 
-from sftrack_ros.tracking.track import Track
+from sftrack_ros.tracking.track import State, Track
 
 CLASS_ID = "target"
 _CDR = b"\x00\x01\x00\x00"
 _MAX_STAMP_NS = 2**31 * 10**9 - 1
 _STAMP = struct.Struct("<iI")
+_HEADER = struct.Struct("<4xiII")  # the stamp, and the length of frame_id
 _TRACK = struct.Struct("<qIB3x7f")
 _VECTOR = struct.Struct("<3d")
 _BOX = struct.Struct("<5d")
@@ -25,6 +29,14 @@ def pack_track(stamp: bytes, frame_id: str, track: Track) -> bytes:
     """sftrack/Track"""
     fields = _TRACK.pack(track.t, track.id, track.state, track.score, *track.box, *track.velocity)
     return _CDR + stamp + _text(frame_id, 8) + fields
+
+
+def unpack_track(data: bytes | memoryview) -> tuple[int, Track]:
+    """The stamp in ns, and the track."""
+    seconds, nanoseconds, length = _HEADER.unpack_from(data)
+    at = _HEADER.size + length
+    t, target, state, score, x, y, width, height, vx, vy = _TRACK.unpack_from(data, at + (len(_CDR) - at) % 8)
+    return seconds * 10**9 + nanoseconds, Track(t, target, (x, y, width, height), (vx, vy), score, State(state))
 
 
 def pack_bearing(stamp: bytes, frame_id: str, ray: tuple[float, float, float]) -> bytes:

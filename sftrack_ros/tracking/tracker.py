@@ -12,6 +12,7 @@ from sftrack_ros.settings import check_box, check_setting
 from sftrack_ros.tracking.crop import stride_of
 from sftrack_ros.tracking.history import CHUNK, NEVER_US, History, last_run
 from sftrack_ros.tracking.loading import load_follower
+from sftrack_ros.tracking.rehearsal import rehearse
 from sftrack_ros.tracking.selection import Selector
 from sftrack_ros.tracking.track import DEFAULT_MODE, Box, Mode, State, Track
 
@@ -37,9 +38,10 @@ class Tracker:
         self.auto_select = auto_select
         self.shed_events = 0
         self._id, self._following = 0, False
-        self._history = History(*_REHEARSAL_SIZE)
+        self._history = History(1, 1)
         self._follower = load_follower(model, device, self._history, check_setting("mode", mode), frames)
-        self._rehearse()
+        rehearse(self)
+        self._id = 0
         self.restart(width, height, keep_target=False)
 
     @property
@@ -170,30 +172,6 @@ class Tracker:
     def _start(self, box: Box, at: int, now_us: int) -> None:
         self._follower.start(box, at, now_us)
         self._id, self._following, self._told = self._id + 1, True, State.IDLE
-
-    def _rehearse(self) -> None:
-        """Take every path once, so that nothing is compiled or allocated while a real packet waits."""
-        first, second, third = np.array_split(_rehearsal(), 3)
-        self.restart(*_REHEARSAL_SIZE, keep_target=False)
-        self.update(first)
-        self.set_target((12, 20, 16, 16))
-        self.update(second)
-        self.restart(*_REHEARSAL_SIZE, keep_target=True)
-        third["x"] += 64  # elsewhere, so that it is searched for
-        third.flags.writeable = False  # numba compiles anew for read-only arrays
-        self.answer(third)
-        last_run(first)
-        self.refine()
-        self._id = 0
-
-
-_REHEARSAL_SIZE = 128, 64
-
-
-def _rehearsal() -> Events:
-    """A ring that crosses the sensor."""
-    t = np.arange(0, 12_000, 2)
-    return make_events(t, 14 + t / 700 + 8 * np.cos(t), 28 + 8 * np.sin(t), np.cos(t) > 0)
 
 
 def _as_events(events: Events) -> Events:

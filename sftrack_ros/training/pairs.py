@@ -13,6 +13,7 @@ from torch.utils.data import Dataset
 from sftrack_ros.model.graph import Graph
 from sftrack_ros.tracking.crop import CHANNELS, LOOKS, SEARCH_BINS, crop, template_of, thinning
 from sftrack_ros.tracking.graph import GRID, connect
+from sftrack_ros.tracking.motion import moved
 from sftrack_ros.training.clips import Clip
 
 
@@ -64,7 +65,7 @@ class Pairs(Dataset[Batch]):
         slack = np.zeros(4)
         if rng.random() < 0.4:  # people draw boxes loosely, and expect them to stay as drawn
             slack = _disturbance(rng, 0.025, 0.05) + np.array([0, 0, 1, 1]) * rng.exponential(0.1)
-        _cut(rng, clip, first, _moved(clip.boxes[first], slack), 0.3, looks[0], points)
+        _cut(rng, clip, first, moved(clip.boxes[first], slack), 0.3, looks[0], points)
 
         error = _disturbance(rng, 0.05, 0.07) if rng.random() < 0.7 else _disturbance(rng, 0.18, 0.24)
         if rng.random() < 0.12:
@@ -72,19 +73,19 @@ class Pairs(Dataset[Batch]):
         else:
             _learn_looks(rng, clip, now, slack + error, looks, search, points)
 
-        truth = _moved(clip.boxes[now], slack)
+        truth = moved(clip.boxes[now], slack)
         present = min(max((clip.visible[now] - 0.2) / 0.3, 0), 1)
         kind = rng.random()
         shift, growth = (0.05, 0.05) if kind < 0.55 else (0.18, 0.17) if kind < 0.86 else (0.45, 0.3)
         # An error that lasts is in the learned looks too, and only the first look can show it.
-        around = _moved(truth, _disturbance(rng, shift, growth) + error * (kind < 0.4))
+        around = moved(truth, _disturbance(rng, shift, growth) + error * (kind < 0.4))
         kind = rng.random()
         if kind < 0.1 and clip.ends[now]:  # wherever something happens, as when searching for a lost target
             sample = clip.samples[max(clip.ends[now] - 1 - rng.integers(300), 0)]
             around[:2] = sample["x"], sample["y"]
         elif kind < 0.18 and (other := self._any_clip(rng)) is not clip:
             clip, now, present = other, _draw(rng, other.template_odds), 0
-            around = _moved(other.boxes[now], _disturbance(rng, 0.1, 0.12))
+            around = moved(other.boxes[now], _disturbance(rng, 0.1, 0.12))
             if kind < 0.11:  # the tracker has strayed to it, and learned its look
                 recent = max(now - 10, 0)
                 _cut(rng, other, recent, other.boxes[recent], 0, looks[1], points)
@@ -99,7 +100,7 @@ def _learn_looks(
     """Blend earlier crops into the template as `Appearance` does, given the first look in `looks[0]`."""
 
     def look(label: int, image: NDArray) -> None:
-        _cut(rng, clip, label, _moved(clip.boxes[label], error + _disturbance(rng, 0.03, 0.04)), 0, image, points)
+        _cut(rng, clip, label, moved(clip.boxes[label], error + _disturbance(rng, 0.03, 0.04)), 0, image, points)
 
     def last_good(before: int) -> int:
         odds = clip.template_odds[max(before, 0)]
@@ -122,10 +123,6 @@ def _draw(rng: Generator, odds: NDArray) -> int:
 def _disturbance(rng: Generator, shift: float, growth: float) -> NDArray:
     x, y, scale, aspect = rng.standard_normal(4)
     return np.array([shift * x, shift * y, growth * (scale + 0.7 * aspect), growth * (scale - 0.7 * aspect)])
-
-
-def _moved(box: NDArray, by: NDArray) -> NDArray:
-    return np.concatenate([box[:2] + by[:2] * box[2:], box[2:] * np.exp(by[2:])])
 
 
 def _cut(rng: Generator, clip: Clip, label: int, box: NDArray, young: float, image: NDArray, points: NDArray) -> None:

@@ -8,7 +8,8 @@ pytest.importorskip("sftrack.msg")
 
 from benchmarks.faults import ARRAY_FAULTS, FAULTS, RESTARTS, lose_packets, random_payloads, restart_the_driver
 from benchmarks.orbit import box_at
-from benchmarks.rig import WRAP_US, pack_packet
+from benchmarks.rig import pack_packet
+from sftrack_ros.events.codecs.evt3_words import WRAP_US
 from sftrack_ros.tracking.track import State
 
 CASES = [(fault, "evt3") for fault in FAULTS] + [(fault, "array") for fault in ARRAY_FAULTS]

@@ -70,7 +70,7 @@ def test_less_of_a_flood_is_read_once_it_persists(bench):
 
 @pytest.mark.parametrize(("waited_ns", "corrects"), [(FRESH_NS, True), (OLD_NS, False)])
 def test_corrections_wait_once_one_has_held_up_a_packet(bench, monkeypatch, waited_ns, corrects):
-    monkeypatch.setattr("sftrack_ros.ros.pipeline.HURRY_NS", 60 * 10**9)
+    monkeypatch.setattr("sftrack_ros.ros.pacing.HURRY_NS", 60 * 10**9)
     left_undone = []
     for _ in range(60):
         bench.backlog(1, waited_ns)

@@ -40,10 +40,7 @@ class McapStorage(Storage):
                     self._learn(opcode, body)
 
     def topics(self) -> list[Topic]:
-        if not self._channels:
-            for _ in self.messages(()):
-                pass
-        return list(self._channels.values())
+        return self._learned(self._channels)
 
     def messages(self, topics: Collection[str]) -> Iterator[BagMessage]:
         with self.path.open("rb") as file:

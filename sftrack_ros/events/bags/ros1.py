@@ -32,10 +32,7 @@ class Ros1Storage(Storage):
                     pass
 
     def topics(self) -> list[Topic]:
-        if not self._connections:
-            for _ in self.messages(()):
-                pass
-        return list(self._connections.values())
+        return self._learned(self._connections)
 
     def messages(self, topics: Collection[str]) -> Iterator[BagMessage]:
         with self.path.open("rb") as file:

@@ -1,9 +1,10 @@
 """What the readers of a bag's files have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 Notice = Callable[[str], None]
 
@@ -36,6 +37,12 @@ class Storage(ABC):
     @abstractmethod
     def messages(self, topics: Collection[str]) -> Iterator[BagMessage]:
         """Yield messages in the order they were written, which a step of the recorder's clock cannot upset."""
+
+    def _learned(self, known: Mapping[Any, Topic]) -> list[Topic]:
+        """The topics that reading adds to `known`. Only a file without an index is read through for them."""
+        if not known:
+            deque(self.messages(()), 0)
+        return list(known.values())
 
 
 def text_of(data: bytes | memoryview) -> str:

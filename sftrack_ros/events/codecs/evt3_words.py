@@ -10,4 +10,5 @@ TIME_HIGH = 0x8
 UNKNOWN_TYPES = sum(1 << kind for kind in (0x1, 0x9, 0xB, 0xC, 0xD))  # the rest are triggers and status
 
 HIGHS_PER_WRAP = 1 << 12
+WRAP_US = HIGHS_PER_WRAP << 12  # whoever joins a stream cannot know how often its clock has wrapped
 MAX_SIDE = 1 << 11
