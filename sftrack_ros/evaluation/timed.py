@@ -90,7 +90,7 @@ class Evaluation:
 
     @cached_property
     def score(self) -> Score:
-        return Score.of(self.comparisons[self.scored], self.scored.sum())
+        return Score.of(self.comparisons[self.scored], int(self.scored.sum()))
 
     @cached_property
     def never_moving(self) -> Score:

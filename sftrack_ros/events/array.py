@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 # t in µs on the stream's own clock; the origin is top left; p is 1 for ON and 0 for OFF.
 EVENT = np.dtype([("t", "<i8"), ("x", "<u2"), ("y", "<u2"), ("p", "u1")], align=True)
-Events = NDArray[np.void]
+Events = NDArray  # NumPy 1's stubs would take a field of records for records
 
 MAX_SENSOR_SIDE = 4096
 

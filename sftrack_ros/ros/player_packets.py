@@ -82,7 +82,7 @@ def _since(chunks: Iterable[Events], after_us: int) -> Iterator[Events]:
     origin_us, begun = None, False
     for chunk in chunks:
         origin_us = chunk["t"].item(0) if origin_us is None else origin_us
-        events = plain(chunk).copy().view(EVENT)
+        events: Events = plain(chunk).copy().view(EVENT)
         events["t"] -= origin_us
         if not begun:
             events = events[np.maximum.accumulate(events["t"]) > after_us]

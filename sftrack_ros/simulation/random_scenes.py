@@ -20,7 +20,7 @@ SHAPES = ("disc", "block", "block", "blob", "blob", "polygon", "winged", "limbed
 def random_sensor(rng: Generator) -> Sensor:
     threshold, bias = log_uniform(rng, 0.13, 0.55), np.exp(rng.normal(0, 0.17))
     slow = rng.random() < 0.35
-    tail_rates = (log_uniform(rng, 0.05, 0.6), rng.choice([1, log_uniform(rng, 0.05, 0.6)], p=[0.7, 0.3]))
+    tail_rates = (log_uniform(rng, 0.05, 0.6), float(rng.choice([1, log_uniform(rng, 0.05, 0.6)], p=[0.7, 0.3])))
     tail_rise, tail_fall = rng.permutation(tail_rates)
     return Sensor(
         threshold_on=threshold * bias,
@@ -57,7 +57,7 @@ def random_scene(rng: Generator, photographs: Sequence[Image] = ()) -> Scene:
     is_patch = rng.random() < 0.22
     relief = log_uniform(rng, 0.25, 0.9) if is_patch else log_uniform(rng, 0.04, 0.7)
     backdrop = textures.surface(rng, 224, photographs) * np.float32(relief)
-    shape = rng.choice(SHAPES)
+    shape = str(rng.choice(SHAPES))
     target = _mover(rng, random_sprite(rng, shape, photographs), size, side, shape == "winged")
     scene = Scene(side, side, backdrop, target, random_sensor(rng))
     if is_patch:
@@ -110,7 +110,7 @@ def _follow_a_patch(rng: Generator, scene: Scene, size: float, photographs: Sequ
     zoom = np.exp(rng.choice([0.05, 0.3, 0.6]) * wave(rng, at, 400))
     turn = rng.uniform(0, 0.3) * wave(rng, at, 400)
     stretch = np.exp(rng.normal(0, 0.15))
-    shape = rng.choice(["disc", "block"])
+    shape = str(rng.choice(["disc", "block"]))
     path = poses(pan + scene.width / 2, size * np.c_[zoom * stretch, zoom / stretch], turn)
     patch = Actor(random_sprite(rng, shape, photographs), path, opacity=float(rng.random() < 0.4))
     scene = replace(scene, target=patch, pan=pan, zoom=zoom * rng.uniform(0.7, 1.5), turn=turn)
@@ -129,7 +129,7 @@ def _add_company(rng: Generator, scene: Scene, size: float, photographs: Sequenc
     """Other movers that cross the target, something that hides it, and lamps."""
 
     def stranger() -> Sprite:
-        return random_sprite(rng, rng.choice(SHAPES), photographs)
+        return random_sprite(rng, str(rng.choice(SHAPES)), photographs)
 
     def on_the_path() -> NDArray:
         return scene.target.poses[rng.integers(30, FRAMES), :2] + rng.normal(0, size * 0.5, 2)

@@ -20,7 +20,7 @@ AT = np.arange(FRAMES)
 
 def _sprite(rng: Generator, shape: str = "", side: int = 96) -> Sprite:
     shade = rng.choice([-1, 1]) * rng.uniform(0.7, 1.2) + rng.uniform(0.25, 0.5) * textures.clutter(rng, side)
-    return Sprite(shade, textures.silhouette(rng, side, shape or rng.choice(["blob", "block", "disc", "polygon"])))
+    return Sprite(shade, textures.silhouette(rng, side, shape or str(rng.choice(["blob", "block", "disc", "polygon"]))))
 
 
 def _path(rng: Generator, speed: ArrayLike = 0.7, margin: float = 40, corner: ArrayLike = (WIDTH, HEIGHT)) -> NDArray:

@@ -61,7 +61,7 @@ def film(scene: Scene, rng: np.random.Generator) -> Footage:
     for frame in range(count):
         if frame == 0 or (views[frame] != views[frame - 1]).any():
             backdrop = cv2.warpAffine(scene.backdrop, views[frame], shown.shape[::-1], borderMode=cv2.BORDER_REFLECT)
-        image = backdrop.copy()
+        image: Image = backdrop.copy()
         for actor in (*scene.behind, target, *scene.in_front):
             actor.paint(frame, image, shown, actor is target)
         x, y, width, height = target.boxes[frame]

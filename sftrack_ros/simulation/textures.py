@@ -27,7 +27,7 @@ def clutter(rng: Generator, side: int) -> Image:
     count = int(rng.uniform(3, 8 + side * side / 250))
     upright = rng.random() < 0.5
     for size in np.sort(np.exp(rng.uniform(np.log(3), np.log(min(side / 2, 70)), count)))[::-1]:
-        (x, y), shade, kind = rng.integers(side, size=2).tolist(), int(rng.integers(256)), rng.random()
+        (x, y), shade, kind = rng.integers(side, size=2).tolist(), [int(rng.integers(256))], rng.random()
         angle = 90.0 * int(rng.integers(2)) if upright else rng.uniform(0, 180)
         if kind < 0.3:
             cv2.ellipse(image, ((x, y), (size * 1.5, size * rng.uniform(0.6, 1.5)), angle), shade, -1, cv2.LINE_AA)
@@ -75,12 +75,12 @@ def silhouette(rng: Generator, side: int, kind: str) -> Image:
     """The coverage of a `disc`, `block`, `blob`, `polygon`, `winged` or `limbed` shape that fills its square."""
     mask = np.zeros((192, 192), np.uint8)
     if kind in ("winged", "limbed"):
-        cv2.ellipse(mask, ((96, 96), rng.uniform(20, 80, 2).tolist(), 0), 255, -1)
+        cv2.ellipse(mask, ((96, 96), rng.uniform(20, 80, 2).tolist(), 0), [255], -1)
         for _ in range(rng.integers(1, 3) if kind == "winged" else rng.integers(2, 6)):
             heading = rng.normal(0, 0.4) if kind == "winged" else rng.uniform(0, 2 * np.pi)
             length, girth = rng.uniform(50, 95), rng.uniform(8, 40)
             centre = 96 + length / 2 * np.array([np.cos(heading), np.sin(heading)])
-            cv2.ellipse(mask, (centre.tolist(), (length, girth), np.degrees(heading)), 255, -1)
+            cv2.ellipse(mask, (centre.tolist(), (length, girth), np.degrees(heading)), [255], -1)
         if kind == "winged":
             mask |= mask[:, ::-1]
     else:
@@ -95,7 +95,7 @@ def silhouette(rng: Generator, side: int, kind: str) -> Image:
         elif kind == "polygon":
             angle, radius = angle + rng.uniform(0, 0.6, corners), rng.uniform(0.6, 1, corners)
         points = 96 + 95 * radius / radius.max() * np.array([np.cos(angle), np.sin(angle)])
-        cv2.fillPoly(mask, [points.T.astype(np.int32)], 255)
+        cv2.fillPoly(mask, [points.T.astype(np.int32)], [255])
     x, y, width, height = cv2.boundingRect(mask)
     tight = mask[y : y + height, x : x + width].astype(np.float32) / 255
     return cv2.resize(tight, (side, side), interpolation=cv2.INTER_AREA)

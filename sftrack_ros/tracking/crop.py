@@ -8,7 +8,7 @@ from sftrack_ros.compiled import kernel
 # An event as the window keeps it. Only its order tells its age. The weight's sign is the polarity, and its size is
 # how many events it stands for.
 SAMPLE = np.dtype([("x", "<u2"), ("y", "<u2"), ("weight", "<i2")])
-Samples = NDArray[np.void]
+Samples = NDArray
 
 # A crop is stretched so that the box always covers the same bins.
 BOX_BINS = 20

@@ -41,9 +41,9 @@ class FramePairs(Dataset[FrameBatch]):
     def _pair(self, rng: Generator) -> tuple[object, ...]:
         recording = self._recordings[int(rng.integers(len(self._recordings)))]
         present = np.flatnonzero(recording.present)
-        first = rng.choice(present[:-1])
+        first = int(rng.choice(present[:-1]))
         later = present[present > first]
-        now = rng.choice(later[later <= max(first + MOST_APART, later[0])])
+        now = int(rng.choice(later[later <= max(first + MOST_APART, later[0])]))
 
         first_box, box = recording.centred_box(first), recording.centred_box(now)
         size = box[2:] * np.exp(SCALE_JITTER * rng.standard_normal(2))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.array import Events
@@ -24,7 +25,7 @@ class Aedat2Recording(BinaryRecording, ColumnRecording):
         version = lines[0].removeprefix("!AER-DAT")[0]
         self.format, self._record = f"AEDAT {version}", RECORDS[version]
         chip = next((line for line in lines if line.startswith("AEChip")), "")
-        first = np.frombuffer(next(self._blocks(self._record.itemsize), b""), self._record)
+        first: NDArray = np.frombuffer(next(self._blocks(self._record.itemsize), b""), self._record)
         # The header may name no chip, or the wrong one; only a DAVIS sets bits 16 to 30 throughout.
         self._is_davis = np.count_nonzero(first["address"] > 0xFFFF) > len(first) / 2
         self._is_mirrored = "dvxplorer" not in chip.lower()
