@@ -39,7 +39,6 @@ setup(
             "scikit-image>=0.24",
             "tensorboard>=2.16",
             "torch>=2.9",
-            "torch-geometric>=2.6",
         ],
         "flash": ["flash-attn>=2.6"],
         "dev": [

@@ -4,7 +4,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from torch import Tensor, nn
-from torch_geometric.nn.dense import DenseGraphConv
 
 from sftrack_ros.model.config import NetworkConfig
 from sftrack_ros.model.edges import neighbours
@@ -25,13 +24,27 @@ def scale_projections(config: NetworkConfig) -> nn.ModuleList:
     return nn.ModuleList(nn.Sequential(nn.LayerNorm(width), nn.Linear(width, config.width)) for width in widths)
 
 
+class GraphConv(nn.Module):
+    """A node's own features, and the sum of its neighbours' (Morris et al., 2019).
+
+    torch-geometric has this layer under the same names, but cannot be imported beside torch 2.16.
+    """
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.lin_rel, self.lin_root = nn.Linear(inputs, outputs), nn.Linear(inputs, outputs, bias=False)
+
+    def forward(self, nodes: Tensor, adjacency: Tensor) -> Tensor:
+        return self.lin_rel(adjacency @ nodes) + self.lin_root(nodes)
+
+
 class GraphEncoder(nn.Module):
     """Gives one vector from the coarse grid and, for `tokens` fusion, one from each layer before it."""
 
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
         self.edges = config.edges
-        self.layers = nn.ModuleList(DenseGraphConv(*widths) for widths in pairwise((4, *config.graph)))
+        self.layers = nn.ModuleList(GraphConv(*widths) for widths in pairwise((4, *config.graph)))
         self.projections = scale_projections(config)
         self.coarse = nn.Linear(GRID**2 * config.graph[-1], config.width)
         nn.init.zeros_(self.coarse.weight)

@@ -123,7 +123,7 @@ def test_a_folder_in_two_modes_gives_one_table_and_one_self_contained_page(folde
         ("track missing.raw", "missing.raw: No such file"),
         ("track ring.raw --mode quick", "fast, slow, hybrid"),
         ("track ring.raw --box 1,2,3", "four numbers"),
-        ("track ring.raw --box 1,2,0,4", "positive size"),
+        ("track ring.raw --box 1,2,0,4", "at least 1"),
         ("track ring.raw --box 900,2,30,40 --video earlier.mp4", "outside the 320x240 sensor"),
         ("track ring.raw --start 9", "lasts 0.5 s"),
         ("track ring.raw --start nan", "cannot be nan"),
