@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.table import Table
 
 from benchmarks.orbit import Orbit, box_at
+from benchmarks.rig import keep_dds_local
 from sftrack_ros.evaluation.files import read_labels, write_labels
 from sftrack_ros.events.writer import write_raw
 
@@ -57,6 +58,7 @@ def commands(folder):
         "eval": ["eval", "{}/in.raw"],
         "eval --report": ["eval", "{}/in.raw", "--report={}/report.html"],
         "score": ["score", "{}/boxes.csv", "{}/in.csv"],
+        "play": ["play", "{}/in.raw", "--no-wait", "--to=/sftrack_benchmark/events"],
     }
 
 
@@ -67,6 +69,7 @@ def run(inputs=INPUTS):
         seconds, cpu_seconds, megabytes = measure(folder, arguments)
         table.add_row(name, command, f"{seconds:.2f}", f"{cpu_seconds:.2f}", f"{megabytes:.0f}")
 
+    keep_dds_local()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_input(folder, 346, 260, 0, 200)

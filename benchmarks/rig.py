@@ -114,12 +114,17 @@ class Rig(AbstractContextManager):
         self.replies.append(Reply(at_s, stamp_ns, track.t, track.id, track.state, track.box))
 
 
-@contextmanager
-def local_rig():
-    """A rig whose DDS stays on this machine, in a namespace of its own."""
+def keep_dds_local():
+    """For this process and its children."""
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
+
+
+@contextmanager
+def local_rig():
+    """A rig whose DDS stays on this machine, in a namespace of its own."""
+    keep_dds_local()
     with player_node(f"/benchmark_{os.getpid()}") as node, Rig(node, node.get_namespace()) as rig:
         yield rig
 

@@ -11,6 +11,6 @@ if __name__ == "__main__":
     rclpy.init()
     node = rclpy.create_node("viewer")
     node.create_subscription(Image, "sftrack/overlay", lambda image: print(len(image), flush=True), 5, raw=True)
-    with suppress(ExternalShutdownException, KeyboardInterrupt):
+    with suppress(ExternalShutdownException, KeyboardInterrupt, RuntimeError):  # or the context ends mid-wait
         rclpy.spin(node)
     node.destroy_node()
