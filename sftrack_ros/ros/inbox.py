@@ -39,16 +39,20 @@ class Inbox:
         self._node.destroy_subscription(self._subscription)
 
     def take(self, timeout_s: float) -> Iterator[tuple[bytes, int]]:
-        """Wait for a message, then yield all that are queued, each with the wall time in ns at which it came."""
+        """Wait for a message, then yield those that are queued, each with the wall time in ns at which it came."""
         handle, message_type = self._subscription.handle, self._subscription.msg_type
         self._wait_set.clear_entities()
         self._wait_set.add_subscription(handle)
         self._wait_set.wait(max(0, int(timeout_s * 1e9)))
+        woken_ns = time.time_ns()
         for _ in range(self._qos.depth):
             taken = handle.take_message(message_type, True)
             if taken is None:
                 return
-            yield taken[0], taken[1]["received_timestamp"] or time.time_ns()  # not every middleware gives it
+            received_ns = taken[1]["received_timestamp"]  # not every middleware gives it
+            yield taken[0], received_ns or time.time_ns()
+            if received_ns > woken_ns:  # a flood can refill the queue as fast as it is taken
+                return
 
     def follow_publisher(self) -> None:
         """Subscribe anew if the topic is published only in another type that we read."""
