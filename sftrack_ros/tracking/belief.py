@@ -54,15 +54,18 @@ class Belief:
         span_us = now_us - self._motion.time_us
         self.lost |= self._logit < self._bar(too_little, span_us)
         if self._logit < SOUGHT_BELOW and self._is_quiet(too_little, span_us):
-            self.miss(now_us)
+            self._miss(now_us)
 
-    def miss(self, now_us: int) -> None:
-        """The target may have gone on unseen, as while packets were lost."""
-        if self._missed_us + MISSED_US < self._motion.time_us:
-            self._missed_us, self._missed_news = now_us, 0.0
+    def lose(self) -> None:
+        self._logit, self.lost = LOST_BELOW, True
 
     def wanted(self, now_us: int) -> bool:
         return self.lost or now_us < self._missed_us + MISSED_US
+
+    def _miss(self, now_us: int) -> None:
+        """Have it sought for a while, once for each time that it falls quiet."""
+        if self._missed_us + MISSED_US < self._motion.time_us:
+            self._missed_us, self._missed_news = now_us, 0.0
 
     def _is_quiet(self, news: float, span_us: int) -> bool:
         return span_us * self._usual_news > QUIET_PACE * self._usual_us * news

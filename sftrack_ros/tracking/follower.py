@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from sftrack_ros.tracking.appearance import Appearance
 from sftrack_ros.tracking.belief import FOUND_ELSEWHERE_ABOVE, Belief, probability
 from sftrack_ros.tracking.engine import Engine, Estimate, OnnxNetwork
+from sftrack_ros.tracking.gaps import Gaps
 from sftrack_ros.tracking.history import DEPTH, NEVER_US, History
 from sftrack_ros.tracking.motion import Motion, centred
 from sftrack_ros.tracking.review import Review
@@ -21,6 +22,7 @@ FIRST_LOOK_NEWS = 0.03
 
 STILL_AFTER_US = 100_000
 REACH = 0.6  # boxes from where it was expected
+GAP_TRAVEL = 0.3  # boxes that a target may have moved, unseen, without being lost
 TRUST = 1.0  # added to a logit: the target was here a moment ago
 
 LIVE_STRIDE = 0.4  # boxes that a target may move in one live step
@@ -35,16 +37,17 @@ class Follower:
         self._appearance: Appearance | None = None
         self._search: Search | None = None
         self._unrefined: Estimate | None = None
-        self._searched = 0
+        self._searched = self._unbroken_from = 0
 
     def start(self, box: Box, at: int, now_us: int) -> None:
         """Follow what is in `box` when event number `at` is next."""
-        self._appearance = None
+        self._appearance, self._unbroken_from = None, 0
         self._place(centred(box), at, now_us)
         self._take_first_look(now_us)
 
     def restart(self) -> None:
         """Go on in another stream, where the target may be anywhere."""
+        self._unbroken_from = 0
         self._place(self._belief.sure_box, 0, NEVER_US, lost=self._appearance is not None)
 
     @property
@@ -67,12 +70,17 @@ class Follower:
         taken = self._window.feed(
             samples, times, few, self._motion.time_us + STEP_US, max(MANY * self._motion.area, few)
         )
-        if taken:
+        if not taken:
+            return end, False
+        self._mind_gaps(start + taken, start + taken)
+        if not self._gaps.in_doubt:
             self._step(start + taken, int(times[taken - 1]))
-        return (start + taken, True) if taken else (end, False)
+        return start + taken, not self._gaps.in_doubt
 
     def catch_up(self, start: int, end: int) -> None:
         """Take all these events in as few steps as the target's speed allows."""
+        self._mind_gaps(start, end)
+        start = max(start, self._unbroken_from)
         samples, times = self._history.before(end, start)
         span_us = int(times[-1] - times[0])
         steps = min(span_us // STEP_US + 1, MOST_LIVE_STEPS)
@@ -82,7 +90,7 @@ class Follower:
         for first in range(0, len(samples), size):
             part = times[first : first + size]
             self._window.feed(samples[first : first + size], part, math.inf, 0, math.inf)
-            if self._window.fresh >= self._few():
+            if self._window.fresh >= self._few() and not self._gaps.in_doubt:
                 self._step(start + first + len(part), int(part[-1]))
 
     def refine(self) -> None:
@@ -100,7 +108,7 @@ class Follower:
 
     def search(self, at: int, now_us: int) -> None:
         """If the target is lost or missed, look for it in one more place."""
-        self._notice_gap(at, now_us)
+        self._mind_gaps(at, at)
         self._belief.wait(self._few() / self._motion.area, now_us)
         if self._appearance is None or not self._belief.wanted(now_us):
             self._search = None
@@ -111,7 +119,7 @@ class Follower:
             last_seen = self._history.before(self._belief.sure_at, min(max(at - DEPTH, 0), self._belief.sure_at))[0]
             self._search = Search(self._engine, self._appearance, last_seen, self._belief.sure_box.copy())
         self._searched, self._unrefined = at, None
-        found = self._search.look(self._history.before(at)[0])
+        found = self._search.look(self._history.before(at, self._unbroken_from)[0])
         if found and found[1] > FOUND_ELSEWHERE_ABOVE and (self._belief.lost or not self._motion.covers(found[0])):
             self._place(found[0], at, now_us)
 
@@ -119,10 +127,14 @@ class Follower:
         self._motion = Motion(box, now_us, self._history.width, self._history.height)
         self._belief, self._review = Belief(self._motion, at, lost), Review(now_us)
         self._search, self._unrefined, self._searched, self._steps = None, None, at, 0
-        self._window.clear(self._history.width, self._history.height)
-        self._window.aim(box)
-        self._window.feed(*self._history.before(at), math.inf, 0, math.inf)
+        self._gaps = Gaps(self._history, at)
+        self._refill(at)
         self._window.use()
+
+    def _refill(self, at: int) -> None:
+        self._window.clear(self._history.width, self._history.height)
+        self._window.aim(self._motion.box)
+        self._window.feed(*self._history.before(at, self._unbroken_from), math.inf, 0, math.inf)
 
     @property
     def _answering(self) -> OnnxNetwork:
@@ -142,13 +154,14 @@ class Follower:
         if self._window.evidence >= FIRST_LOOK_NEWS * self._motion.area:
             self._appearance = Appearance(self._engine, self._window.samples, self._motion.box, now_us)
 
-    def _notice_gap(self, at: int, now_us: int) -> None:
-        last_us = self._motion.time_us
-        if self._motion.travel(now_us - last_us) > REACH:
-            middle = [last_us + (now_us - last_us) // part for part in (4, 2)]
-            first, last = self._history.before(at)[1].searchsorted(middle)
-            if first == last:
-                self._belief.miss(now_us)
+    def _mind_gaps(self, fed: int, at: int) -> None:
+        """After a gap, the events from before it would show the target where it no longer is."""
+        gap = self._gaps.find(at, self._motion.time_for(GAP_TRAVEL))
+        if gap and self._appearance is not None and gap.from_us - self._motion.time_us < STILL_AFTER_US:
+            self._unbroken_from = gap.at
+            self._motion.coast(gap.until_us)
+            self._belief.lose()
+            self._refill(max(fed, gap.at))
 
     def _step(self, at: int, now_us: int) -> None:
         motion, belief, news = self._motion, self._belief, self._window.fresh / self._motion.area
@@ -157,7 +170,6 @@ class Follower:
             motion.time_us = now_us
             self._take_first_look(now_us)
             return
-        self._notice_gap(at, now_us)
         around = motion.box.copy() if belief.lost else motion.expected(now_us, news)
         self._engine.inputs.fill(self._window.samples, around)
         seen = self._unrefined = self._appearance.find(self._answering, REACH)

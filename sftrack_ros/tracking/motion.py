@@ -16,6 +16,8 @@ SMALLEST_SIDE = 4.0
 MOST_ELONGATED = 8.0
 # Variance that the centre (in boxes) and the log size gain: from news, and from each box of expected travel.
 NEWS_DRIFT, TRAVEL_DRIFT = (0.005, 0.0004), (0.02, 0.002)
+MOST_VARIANCE = 0.05
+LONGEST_COAST = 2.0  # boxes
 COASTING = 0.9  # of the speed, so that noise alone cannot keep a box moving
 SPEED_MEMORY, SPEED_MEMORY_US, ERROR_MEMORY = 1.5, 50_000, 8.0
 DOUBT, GROWTH_DOUBT = 2, 4  # powers of how unusual an error is
@@ -61,12 +63,22 @@ class Motion:
         (vx, vy), (_, _, width, height) = self.velocity, self.box.tolist()
         return max(abs(vx) / width, abs(vy) / height) * span_us / 1e6
 
+    def time_for(self, boxes: float) -> float:
+        """In µs, at the present speed."""
+        return boxes * 1e6 / (self.travel(10**6) + 1e-9)
+
     def covers(self, other: NDArray) -> bool:
         return bool((np.abs(other[:2] - self.box[:2]) < 0.3 * self.box[2:]).all())
 
     def expected(self, now_us: int, news: float) -> NDArray:
         """The box at `now_us`. A target that made little news has not kept its speed."""
         return _expected(self.box, self._recent, now_us - self.time_us, news)
+
+    def coast(self, now_us: int) -> None:
+        """Go on unseen."""
+        span_us = min(max(now_us - self.time_us, 0), self.time_for(LONGEST_COAST))
+        self.box[:2] = (self.box[:2] + np.multiply(self.velocity, span_us / 1e6)).clip(0, self._sensor)
+        self._variance[:2], self.time_us = MOST_VARIANCE, max(self.time_us, now_us)
 
     def correct(self, around: NDArray, seen: Estimate, trust: float, now_us: int, news: float) -> None:
         """Take in what a network saw in the crop round `around`."""
@@ -118,7 +130,7 @@ def _filtered(
     believed = np.empty(4)
     for i in range(4):
         doubted = error[i] * unusual ** (GROWTH_DOUBT if i > 1 and change[i] > 0 else DOUBT)
-        variance[i] = min(variance[i] + NEWS_DRIFT[i // 2] * news + TRAVEL_DRIFT[i // 2] * travel, 0.05)
+        variance[i] = min(variance[i] + NEWS_DRIFT[i // 2] * news + TRAVEL_DRIFT[i // 2] * travel, MOST_VARIANCE)
         gain = trust * variance[i] / (variance[i] + doubted**2)
         variance[i] *= 1 - gain
         believed[i] = gain * change[i]

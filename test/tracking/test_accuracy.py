@@ -7,6 +7,7 @@ from benchmarks.accuracy import MODES, recordings, return_delays_ms
 from sftrack_ros import State, Tracker
 from sftrack_ros.evaluation.metrics import overlap
 from sftrack_ros.evaluation.offline import evaluate
+from sftrack_ros.events.array import make_events
 
 
 def scored(footage, mode="fast"):
@@ -80,11 +81,31 @@ def test_live_answers_are_nearly_as_good_as_offline_ones(scene, name, seed, pack
     assert overlap(np.array([track.box for track in tracks]), truth).mean() > offline - loss
 
 
-def test_a_target_that_moved_on_while_packets_were_lost_is_found(scene):
-    footage = scene("shape_change")
+@pytest.mark.parametrize("live", [False, True])
+@pytest.mark.parametrize(("name", "gap_ms"), [("shape_change", 250), ("camera_motion", 80), ("tiny_ball", 20)])
+def test_after_lost_packets_no_old_box_is_vouched_for_and_the_target_is_found(scene, name, gap_ms, live):
+    footage = scene(name)
     tracker, events = targeted(footage)
-    tracks = tracker.update(events[(events["t"] < 200_000) | (events["t"] > 450_000)])
-    assert tracks[-1].state == State.TRACKING and final_overlap(tracks[-1], footage) > 0.5
+    tracker.update(events[events["t"] < 100_000])
+    resumed_us = 100_000 + 1000 * gap_ms
+    tracks = []
+    for start_us in range(resumed_us, min(resumed_us + 200_000, events["t"][-1]), 2000):
+        packet = events[slice(*events["t"].searchsorted([start_us, start_us + 2000]))]
+        tracker.answer(packet) if live else tracker.update(packet)
+        tracks.append(tracker.track)
+        tracker.refine()
+    truth = footage.boxes[footage.times_us.searchsorted([track.t for track in tracks])]
+    overlaps = overlap(np.array([track.box for track in tracks]), truth)
+    assert overlaps[[track.state.has_target for track in tracks]].min() > 0.2
+    assert tracks[-1].state == State.TRACKING and overlaps[-1] > 0.5
+
+
+def test_a_target_that_stops_dead_in_a_silent_scene_is_still(scene):
+    footage = scene("growth")
+    tracker, events = targeted(footage)
+    box = tracker.update(events[events["t"] < 300_000])[-1].box
+    tracker.update(make_events(np.arange(1, 200) * 500_000, np.arange(1, 200), 3, 1))
+    assert (tracker.track.state, tracker.track.box) == (State.STILL, box)
 
 
 def test_a_kept_target_is_found_after_a_restart(scene):

@@ -21,11 +21,12 @@ def noise(rng, count, width=346, height=260, span_us=100_000):
 @pytest.mark.parametrize(("name", "mode"), [("leaving", "hybrid"), ("occlusion", "fast"), ("flicker", "slow")])
 def test_tracks_do_not_depend_on_how_the_stream_is_cut(scene, name, mode):
     footage = scene(name)
-    cuts = np.sort(np.random.default_rng(1).integers(len(footage.events), size=700))
+    events = footage.events[(footage.events["t"] < 150_000) | (footage.events["t"] > 190_000)]  # packets were lost
+    cuts = np.sort(np.random.default_rng(1).integers(len(events), size=700))
     whole, pieces = (Tracker(footage.width, footage.height, mode) for _ in range(2))
-    tracks = whole.update(footage.events)
+    tracks = whole.update(events)
     assert len(tracks) > 100
-    assert [track for piece in np.split(footage.events, cuts) for track in pieces.update(piece)] == tracks
+    assert [track for piece in np.split(events, cuts) for track in pieces.update(piece)] == tracks
 
 
 @pytest.mark.parametrize("seed", range(12))
