@@ -15,6 +15,9 @@ class Gap(NamedTuple):
     from_us: int
     until_us: int
 
+    def dwarfs(self, span_us: int) -> bool:
+        return self.until_us - self.from_us > SUDDEN * span_us
+
 
 class Gaps:
     """A scene comes to rest by degrees. A busy stream that stops dead, and is at once busy again, was cut."""
@@ -35,13 +38,16 @@ class Gaps:
             silences = np.diff(times)
             last = int(silences.argmax())
             gap = Gap(at - len(silences) + last, times.item(last), times.item(last + 1))
-            if silences[last] > longer_than_us and self._is_busy_until(gap.at, gap):
+            if silences[last] > longer_than_us and self._was_sudden(gap):
                 self._suspect = gap
         if self._suspect is None or at < self._suspect.at + AROUND:
             return None
         gap, self._suspect = self._suspect, None
-        return gap if self._is_busy_until(gap.at + AROUND, gap) else None
+        times = self._history.before(gap.at + AROUND, gap.at)[1]
+        return gap if gap.dwarfs(times.item(-1) - gap.until_us) else None
 
-    def _is_busy_until(self, at: int, gap: Gap) -> bool:
-        times = self._history.before(at, max(at - AROUND, 0))[1]
-        return bool(SUDDEN * (times[-1] - times[0]) < gap.until_us - gap.from_us)
+    def _was_sudden(self, gap: Gap) -> bool:
+        """Events made from video come in bursts that share a time, so look back to an earlier time at least."""
+        times = self._history.before(gap.at)[1]
+        first = min(len(times) - AROUND, int(times.searchsorted(gap.from_us)) - 1)
+        return first >= 0 and gap.dwarfs(gap.from_us - times.item(first))

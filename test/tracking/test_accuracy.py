@@ -1,5 +1,7 @@
 """Floors well under the measured figures: they catch a broken tracker, not a point of SR."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -98,6 +100,15 @@ def test_after_lost_packets_no_old_box_is_vouched_for_and_the_target_is_found(sc
     overlaps = overlap(np.array([track.box for track in tracks]), truth)
     assert overlaps[[track.state.has_target for track in tracks]].min() > 0.2
     assert tracks[-1].state == State.TRACKING and overlaps[-1] > 0.5
+
+
+def test_the_silences_of_a_coarse_clock_are_no_gaps(scene):
+    footage = scene("flicker")
+    events = footage.events.copy()
+    events["t"] += -events["t"] % 20_000
+    tracker, events = targeted(replace(footage, events=events))
+    tracks = tracker.update(events)
+    assert State.LOST not in {track.state for track in tracks} and final_overlap(tracks[-1], footage) > 0.6
 
 
 def test_a_target_that_stops_dead_in_a_silent_scene_is_still(scene):
