@@ -194,15 +194,15 @@ def _noise(orbit):
 def run(nanotrack_folder=None, seconds=2.0, rounds=7, only=None):
     orbit, busy_orbit = Orbit(640, 480, 2e6), Orbit(1280, 720, 50e6) if only in (None, "load") else None
     parts = {
-        "latency": lambda: latency_rows(rig, orbit, seconds, nanotrack_folder),
-        "load": lambda: load_rows(rig, busy_orbit, seconds),
-        "quiet": lambda: quiet_rows(rig, orbit, seconds),
+        "latency": lambda rig: latency_rows(rig, orbit, seconds, nanotrack_folder),
+        "load": lambda rig: load_rows(rig, busy_orbit, seconds),
+        "quiet": lambda rig: quiet_rows(rig, orbit, seconds),
     }
     measured = defaultdict(lambda: defaultdict(list))
     gc.freeze()  # a pause here would be blamed on the node
-    with local_rig() as rig:
-        for part in ([only] if only else list(parts)) * rounds:
-            for case, figures in parts[part]():
+    for part in ([only] if only else list(parts)) * rounds:
+        with local_rig() as rig:  # a new one, as Fast DDS can take seconds to find a node that replaces another
+            for case, figures in parts[part](rig):
                 for name, value in figures.items():
                     measured[case][name].append(value)
     table = Table("Live, 640x480 unless said", "Figure", "Median", "Least", "Most")

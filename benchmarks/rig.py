@@ -53,7 +53,7 @@ class Rig(AbstractContextManager):
     """Publishes serialised packets on `events`, and keeps what comes back on `sftrack/track` in `replies`."""
 
     def __init__(self, node, namespace="", message_type=EventPacket, topic="events"):
-        self.node, self.replies = node, []
+        self.node, self.namespace, self.replies = node, namespace, []
         self.publisher = node.create_publisher(message_type, f"{namespace}/{topic}", DRIVER_QOS)
         self._tracks = node.create_subscription(TrackMessage, f"{namespace}/sftrack/track", self._keep, 1000, raw=True)
         self._wait_set = rclpy_implementation.WaitSet(1, 0, 0, 0, 0, 0, node.context.handle)
@@ -134,7 +134,7 @@ def node_process(rig, module=None, stdout=None, **parameters):
     """The tracker, or another module, in the rig's namespace."""
     program = ["-m", module] if module else ["-c", TRACKER]
     settings = [word for name, value in parameters.items() for word in ("-p", f"{name}:={json.dumps(value)}")]
-    place = ["-r", f"__ns:={rig.node.get_namespace()}", "--log-level", "error"]
+    place = ["-r", f"__ns:={rig.namespace}", "--log-level", "error"]
     process = subprocess.Popen([sys.executable, *program, "--ros-args", *place, *settings], stdout=stdout)
     try:
         yield process

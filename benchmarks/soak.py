@@ -16,11 +16,12 @@ from rich.table import Table
 
 from benchmarks.faults import FAULTS, PACKET_MS, RESTARTS, Camera
 from benchmarks.orbit import FIRST_BOX
-from benchmarks.rig import local_rig, memory_mb, node_process
+from benchmarks.rig import Rig, local_rig, memory_mb, node_process
 from sftrack_ros.events.codecs.evt3_words import WRAP_US
 
 RECOVERY_MS = 200
 STEADY_MS = 1600
+COMPARING_TURNS = 12
 MOST_GROWTH, MOST_SLOWING = 0.02, 1.5
 
 
@@ -34,6 +35,19 @@ def steady_latencies_ms(camera):
         rig.wait_until(lambda: any((reply.t - camera.newest_us) % WRAP_US == 0 for reply in rig.replies), 60)
         latencies.append((rig.replies[-1].at_s - sent_s) * 1000)
     return latencies
+
+
+def p99_beside_a_new_node(camera):
+    """As a ratio, measured in turns. It tells a node that has slowed down from a machine that has."""
+    node, old, new = camera.rig.node, [], []
+    namespace = f"{node.get_namespace()}/new"
+    with Rig(node, namespace) as rig, node_process(rig, initial_box=FIRST_BOX):
+        other = Camera(rig, speed=1).connect()
+        other.play(RECOVERY_MS)
+        for _ in range(COMPARING_TURNS):
+            old += steady_latencies_ms(camera)
+            new += steady_latencies_ms(other)
+    return np.percentile(old, 99) / np.percentile(new, 99)
 
 
 def run(minutes=20):
@@ -60,10 +74,12 @@ def run(minutes=20):
             figures = f"{memory[-1]:.1f}", f"{np.median(latencies):.2f}", f"{p99[-1]:.2f}", str(count)
             table.add_row(str(minute), *figures, ", ".join(missed))
             print(f"minute {minute} of {minutes}:", *figures, *missed, file=sys.stderr)
+        aging = p99_beside_a_new_node(camera)
     growth, slowing = memory[-1] / memory[0] - 1, p99[-1] / p99[0]
     Console().print(table)
     print(f"memory grew {growth:.2%} after the first minute (limit {MOST_GROWTH:.0%})")
     print(f"the last minute's p99 is {slowing:.2f}x the first's (limit {MOST_SLOWING}x)")
+    print(f"at the end its p99 is {aging:.2f}x that of a new node")
     print(f"{failed.total()} faults were not recovered from within {RECOVERY_MS} ms")
     return growth < MOST_GROWTH and slowing <= MOST_SLOWING and not failed
 
