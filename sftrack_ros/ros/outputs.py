@@ -44,7 +44,7 @@ class Outputs:
             try:
                 self._lens.check_sensor(size)
             except InputError as error:
-                self._forget_lens(error)
+                logger.warning("no bearing: %s", error)
                 return
             if ray := self._lens.ray(x + width / 2, y + height / 2):
                 self._bearing.publish(wire.pack_bearing(stamp, frame_id, ray))
@@ -53,8 +53,5 @@ class Outputs:
         try:
             self._lens = Lens(info)
         except InputError as error:
-            self._forget_lens(error)
-
-    def _forget_lens(self, error: InputError) -> None:
-        self._lens = None
-        logger.warning("no bearing: %s", error)
+            self._lens = None
+            logger.warning("no bearing: %s", error)

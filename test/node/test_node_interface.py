@@ -25,6 +25,7 @@ from sftrack.msg import Track
 from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection2DArray
 
+from benchmarks.faults import change_the_sensor
 from benchmarks.orbit import FIRST_BOX, SIDE, box_at
 from sftrack_ros.drawing.colours import STATE_COLOURS
 from sftrack_ros.settings import NO_BOX, SETTINGS
@@ -191,6 +192,19 @@ def test_the_bearing_is_undistorted(live, latched):
     assert np.linalg.norm(ray) == pytest.approx(1)
     centre = np.add(reply.box[:2], np.divide(reply.box[2:], 2))
     assert point * (1 - 0.2 * point @ point) * 100 + (60, 70) == pytest.approx(centre, abs=1e-3)
+
+
+def test_the_bearing_returns_with_the_sensor_that_was_calibrated(live):
+    bearings, camera = live.collect(Vector3Stamped, "bearing"), live.camera()
+    info = CameraInfo(width=SIDE, height=SIDE, k=[100.0, 0.0, 60.0, 0.0, 100.0, 70.0, 0.0, 0.0, 1.0])
+    publisher = live.probe.node.create_publisher(CameraInfo, "/shared/camera_info", 1)
+    live.probe.node.create_timer(0.02, lambda: publisher.publish(info))
+    answer_on(live, camera, bearings)
+    change_the_sensor(camera)
+    assert camera.follows() and "no bearing" in live.log
+    change_the_sensor(camera)
+    _, bearing = answer_on(live, camera, bearings)
+    assert bearing.vector.z > 0
 
 
 def test_the_overlay_is_drawn_for_a_subscriber_at_a_capped_rate(live):
