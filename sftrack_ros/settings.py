@@ -94,7 +94,7 @@ def check_setting(name: str, value: Any) -> Any:
 def check_box(value: Any, name: str = "the box", sensor: tuple[int, int] | None = None) -> Box:
     """Without the sensor's size, check as much as can be."""
     try:
-        x, y, width, height = (math.fsum([side]) for side in value)  # unlike float, it refuses text
+        x, y, width, height = map(_number, value)
     except (TypeError, ValueError, OverflowError):
         raise InputError(f"{name} must be four numbers [x, y, w, h], not {value!r}") from None
     named = f"{name} {x:g},{y:g},{width:g},{height:g}"
@@ -107,3 +107,9 @@ def check_box(value: Any, name: str = "the box", sensor: tuple[int, int] | None 
     if width > 2 * right or height > 2 * bottom:
         raise InputError(f"{named} is far larger than {the_sensor}")
     return x, y, width, height
+
+
+def _number(value: Any) -> float:
+    if isinstance(value, bool | str | bytes):  # float would take these
+        raise TypeError
+    return float(value)

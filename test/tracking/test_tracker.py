@@ -135,6 +135,8 @@ def test_other_layouts_of_events_give_the_same_tracks(scene):
     ("box", "cause"),
     [
         ((1, 2, 3), "four numbers"),
+        ((True,) * 4, "four numbers"),
+        ("1234", "four numbers"),
         ((1, 2, 0, 5), "at least 1"),
         ((np.nan, 2, 5, 5), "finite"),
         ((400, 2, 5, 5), "outside the 346x260"),
