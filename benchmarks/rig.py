@@ -94,7 +94,7 @@ class Rig(AbstractContextManager):
     def diagnostics(self):
         """The counts in the tracker's next report."""
         reports = self.node.create_subscription(DiagnosticArray, "/diagnostics", lambda _: None, 10)
-        name = f"{self.node.get_namespace()[1:]}/sftrack: tracker"
+        name = f"{self.namespace[1:]}/sftrack: tracker"
         found = {}
 
         def arrived():

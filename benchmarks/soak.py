@@ -40,7 +40,7 @@ def steady_latencies_ms(camera):
 def p99_beside_a_new_node(camera):
     """As a ratio, measured in turns. It tells a node that has slowed down from a machine that has."""
     node, old, new = camera.rig.node, [], []
-    namespace = f"{node.get_namespace()}/new"
+    namespace = f"{camera.rig.namespace}/new"
     with Rig(node, namespace) as rig, node_process(rig, initial_box=FIRST_BOX):
         other = Camera(rig, speed=1).connect()
         other.play(RECOVERY_MS)
