@@ -10,7 +10,7 @@ from sftrack_ros.simulation.scenes import SCENES
 from sftrack_ros.simulation.stage import film
 
 STILL_CAMERA = [(name, 2, 300, 0.6) for name in ("flicker", "dim_light", "shrinking", "large_object", "rest")]
-MOVING_CAMERA = [("camera_motion", seed, 600, 0.4) for seed in range(4)]
+MOVING_CAMERA = [("camera_motion", 2, 300, 0.6), *(("camera_motion", seed, 600, 0.4) for seed in (0, 1, 3))]
 
 
 @pytest.mark.parametrize(("name", "seed", "ms", "least_overlap"), STILL_CAMERA + MOVING_CAMERA)
