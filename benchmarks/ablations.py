@@ -13,18 +13,18 @@ import typer
 from numpy.typing import NDArray
 
 from sftrack_ros import Tracker
+from sftrack_ros.core.shipped import WEIGHTS
 from sftrack_ros.evaluation.metrics import overlap
 from sftrack_ros.evaluation.offline import evaluate
+from sftrack_ros.features.crop import thinning, to_samples
 from sftrack_ros.model import SlowFast
 from sftrack_ros.model.checkpoint import load_model
 from sftrack_ros.model.config import NETWORKS, config_of, with_settings
 from sftrack_ros.model.export import export_model
 from sftrack_ros.model.graph import Graph
 from sftrack_ros.model.head import cell_boxes
-from sftrack_ros.shipped import WEIGHTS
 from sftrack_ros.simulation.scenes import HARD_SCENES, make_scene
 from sftrack_ros.simulation.stage import Footage
-from sftrack_ros.tracking.crop import thinning, to_samples
 from sftrack_ros.tracking.engine import Inputs
 from sftrack_ros.tracking.motion import centred, moved
 from sftrack_ros.training.clips import SimulatedClips

@@ -12,7 +12,7 @@ from rich.table import Table
 from benchmarks.orbit import Orbit, box_at
 from benchmarks.rig import keep_dds_local
 from sftrack_ros.evaluation.files import read_labels, write_labels
-from sftrack_ros.events.writer import write_raw
+from sftrack_ros.recordings.writer import write_raw
 
 # A child's peak memory starts at its parent's, so a small process stands in between.
 MEASURE = """

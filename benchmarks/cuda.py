@@ -6,9 +6,9 @@ import numpy as np
 import torch
 import typer
 
+from sftrack_ros.features.frames import SEARCH, TEMPLATE
 from sftrack_ros.model import SlowFast
 from sftrack_ros.model.frame_engine import FrameNetwork
-from sftrack_ros.tracking.frames import SEARCH, TEMPLATE
 
 SENSOR = 1280, 720
 

@@ -27,8 +27,8 @@ from sftrack_ros.events.array import EVENT
 from sftrack_ros.events.codecs import CDR_ARRAY, PACKET_ENCODINGS, ROS1_ARRAY, make_decoder
 from sftrack_ros.events.codecs.evt3_encoder import Evt3Encoder
 from sftrack_ros.events.messages import parse_array, parse_packet
-from sftrack_ros.events.recording import open_recording
 from sftrack_ros.events.stream import MessageStream
+from sftrack_ros.recordings.recording import open_recording
 
 MAX_CASE_SECONDS = 10
 MAX_GROWTH_KB = 300_000

@@ -23,9 +23,9 @@ from rich.table import Table
 from benchmarks.orbit import FIRST_BOX, Orbit
 from benchmarks.peers import nanotrack_update_ms
 from benchmarks.rig import cpu_seconds, local_rig, memory_mb, node_process, pack_packet
+from sftrack_ros.core.track import State
 from sftrack_ros.events.array import make_events
 from sftrack_ros.events.codecs.evt3_encoder import Evt3Encoder
-from sftrack_ros.tracking.track import State
 
 CURRENT_MS = 20
 NOISE_HZ = 0.5  # events a second from each pixel of a sensor at rest

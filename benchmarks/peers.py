@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from sftrack_ros.core.track import State, Track
 from sftrack_ros.evaluation.timed import Evaluation
 from sftrack_ros.events.array import Events
-from sftrack_ros.tracking.track import State, Track
 
 FRAME_LENGTHS_MS = (1, 4, 15, 50, 150)
 

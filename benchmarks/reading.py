@@ -21,9 +21,9 @@ from rich.table import Table
 from benchmarks import samples
 from sftrack_ros.events.array import make_events
 from sftrack_ros.events.messages import parse_array, parse_packet
-from sftrack_ros.events.recording import open_recording
 from sftrack_ros.events.stream import MessageStream
-from sftrack_ros.events.writer import write_raw
+from sftrack_ros.recordings.recording import open_recording
+from sftrack_ros.recordings.writer import write_raw
 
 SIZE = (1280, 720)
 SHARED = Path(__file__).parents[2] / "shared"

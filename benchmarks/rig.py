@@ -16,9 +16,9 @@ from rclpy.impl.implementation_singleton import rclpy_implementation
 from sftrack.msg import Track as TrackMessage
 
 from benchmarks.orbit import box_at
+from sftrack_ros.core.track import State
+from sftrack_ros.live.wire import unpack_track
 from sftrack_ros.ros.player import DRIVER_QOS, player_node
-from sftrack_ros.ros.wire import unpack_track
-from sftrack_ros.tracking.track import State
 
 FRAME_ID = b"cam"  # with its NUL, four bytes: the layout below counts on that
 TRACKER = "import sys; from sftrack_ros.ros.node import main; sys.exit(main())"

@@ -12,7 +12,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from sftrack_ros.events.array import make_events
 from sftrack_ros.events.codecs.evt3_encoder import Evt3Encoder
-from sftrack_ros.events.writer import write_raw
+from sftrack_ros.recordings.writer import write_raw
 
 SIZE = (346, 260)
 TOPIC = "/event_camera/events"

@@ -10,10 +10,10 @@ from rich.table import Table
 
 from benchmarks.peers import nanotrack_update_ms
 from sftrack_ros import Tracker
+from sftrack_ros.features.history import History
+from sftrack_ros.features.window import Window
 from sftrack_ros.simulation.scenes import make_scene
 from sftrack_ros.tracking.engine import Inputs, OnnxNetwork
-from sftrack_ros.tracking.history import History
-from sftrack_ros.tracking.window import Window
 
 SCENES = {"10 px, HD": "tiny_ball", "300 px, HD": "large_object", "38 px, moving camera": "camera_motion"}
 PARTS = {"sensor history": (History, "add"), "window": (Window, "feed")}

@@ -7,8 +7,8 @@ from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
 from launch.conditions import IfCondition
 from launch_ros.actions import Node
 
-from sftrack_ros.settings import SETTINGS
-from sftrack_ros.shipped import CONFIG
+from sftrack_ros.core.settings import SETTINGS
+from sftrack_ros.core.shipped import CONFIG
 
 OPTIONS = {  # of `sftrack eval`
     "topic": "The bag's event topic, if it has several.",

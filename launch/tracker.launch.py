@@ -7,8 +7,8 @@ from launch.conditions import IfCondition
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 
-from sftrack_ros.settings import NO_BOX, SETTINGS, check_setting
-from sftrack_ros.shipped import CONFIG
+from sftrack_ros.core.settings import NO_BOX, SETTINGS, check_setting
+from sftrack_ros.core.shipped import CONFIG
 
 
 def parse(name, text):

@@ -4,11 +4,11 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from sftrack_ros.core.track import State, Track
 from sftrack_ros.errors import InputError
-from sftrack_ros.tracking.track import State, Track
 
 if TYPE_CHECKING:
-    from sftrack_ros.events.recording import open_recording
+    from sftrack_ros.recordings.recording import open_recording
     from sftrack_ros.tracking.tracker import Tracker
 
 __all__ = ["InputError", "State", "Track", "Tracker", "open_recording"]
@@ -16,7 +16,7 @@ __all__ = ["InputError", "State", "Track", "Tracker", "open_recording"]
 # Unless told so before its import, ONNX Runtime keeps an identifier of the machine and reports its use to Microsoft.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-_HEAVY = {"Tracker": "sftrack_ros.tracking.tracker", "open_recording": "sftrack_ros.events.recording"}
+_HEAVY = {"Tracker": "sftrack_ros.tracking.tracker", "open_recording": "sftrack_ros.recordings.recording"}
 
 
 def __getattr__(name: str) -> Any:

@@ -7,7 +7,7 @@ import flatbuffers
 import numpy as np
 
 from sftrack_ros.evaluation.files import write_labels
-from sftrack_ros.events.writer import write_raw
+from sftrack_ros.recordings.writer import write_raw
 from sftrack_ros.simulation.scenes import make_scene
 
 TINY_BASE = ["width=32", "heads=2", "slow.depth=3", "fast.depth=1", "head=16", "points=40"]

@@ -7,7 +7,7 @@ from typer import Argument, Option
 from sftrack_ros.cli import options
 from sftrack_ros.cli.presenting import presenting
 from sftrack_ros.cli.running import Runner
-from sftrack_ros.settings import SETTINGS
+from sftrack_ros.core.settings import SETTINGS
 
 if TYPE_CHECKING:
     from sftrack_ros.evaluation.datasets import Clip

@@ -7,9 +7,9 @@ from typer import Argument, Option
 
 from sftrack_ros.cli.options import check_outputs
 from sftrack_ros.cli.terminal import say
+from sftrack_ros.core.extra import needing_extra
+from sftrack_ros.core.shipped import WEIGHTS
 from sftrack_ros.errors import InputError
-from sftrack_ros.model.extra import needing_extra
-from sftrack_ros.shipped import WEIGHTS
 
 WeightsArgument = Annotated[
     list[str],

@@ -6,8 +6,8 @@ from typer import Option
 
 from sftrack_ros.cli import options
 from sftrack_ros.cli.terminal import reading, say
+from sftrack_ros.core.outputs import replacing
 from sftrack_ros.errors import InputError
-from sftrack_ros.outputs import replacing
 
 SnapshotOption = Annotated[
     Path | None, Option(help="Write a picture with pixel axes, to read a first box from.", metavar="OUT.png")
@@ -39,7 +39,7 @@ def info(
     options.check_outputs([snapshot], [path])
 
     from sftrack_ros.evaluation.survey import survey
-    from sftrack_ros.events.recording import open_recording
+    from sftrack_ros.recordings.recording import open_recording
 
     recording = open_recording(path, topic, sensor_size)
     with reading(recording, "Reading") as chunks:

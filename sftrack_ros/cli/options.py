@@ -8,9 +8,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from sftrack_ros.core.settings import SETTINGS, check_box
+from sftrack_ros.core.track import Box
 from sftrack_ros.errors import InputError
-from sftrack_ros.settings import SETTINGS, check_box
-from sftrack_ros.tracking.track import Box
 
 
 def check_seconds(seconds: float | None) -> float | None:

@@ -27,8 +27,8 @@ def play(
             raise InputError(f"{name} cannot be {value:g}; it takes {least} to 1000")
     with needing_ros("sftrack play"):
         from sftrack_ros.ros.player import DELIVERY_S, Player, player_node
-    from sftrack_ros.events.recording import open_recording
-    from sftrack_ros.ros.player_packets import cut_packets, read_ahead
+    from sftrack_ros.live.player_packets import cut_packets, read_ahead
+    from sftrack_ros.recordings.recording import open_recording
 
     recording = open_recording(path, topic, options.parse_size(size))
     period_us = round(packet_ms * 1000)

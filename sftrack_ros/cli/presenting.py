@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sftrack_ros.cli.terminal import progress_bar, say
+from sftrack_ros.core.outputs import replacing
 from sftrack_ros.errors import InputError
-from sftrack_ros.outputs import replacing
 
 if TYPE_CHECKING:
     from sftrack_ros.evaluation.datasets import Clip

@@ -5,14 +5,14 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from sftrack_ros.cli.terminal import progress_bar, reading
-from sftrack_ros.settings import check_setting
-from sftrack_ros.tracking.track import Box, Mode
+from sftrack_ros.core.settings import check_setting
+from sftrack_ros.core.track import Box, Mode
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from sftrack_ros.evaluation.offline import Step
-    from sftrack_ros.events.recording import Recording
+    from sftrack_ros.recordings.recording import Recording
 
 
 class Runner(NamedTuple):

@@ -16,7 +16,7 @@ def simulate(
 ) -> None:
     """Make labelled recordings with the event simulator."""
     from sftrack_ros.evaluation.files import write_labels
-    from sftrack_ros.events.writer import write_raw
+    from sftrack_ros.recordings.writer import write_raw
     from sftrack_ros.simulation.scenes import HARD_SCENES, make_scene
 
     takes = [(name, seed + i) for name in (HARD_SCENES if scene == "hard" else [scene]) for i in range(count)]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sftrack_ros.events.array import Events
-    from sftrack_ros.events.recording import Recording
+    from sftrack_ros.recordings.recording import Recording
 
 
 def say(message: str) -> None:

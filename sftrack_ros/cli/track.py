@@ -8,8 +8,8 @@ from typer import Option
 from sftrack_ros.cli import options
 from sftrack_ros.cli.running import Runner
 from sftrack_ros.cli.terminal import say
-from sftrack_ros.settings import SETTINGS
-from sftrack_ros.tracking.track import State
+from sftrack_ros.core.settings import SETTINGS
+from sftrack_ros.core.track import State
 
 OutputOption = Annotated[Path, Option("--output", "-o", help="Where to write the boxes.", metavar="OUT.csv")]
 VideoOption = Annotated[
@@ -37,7 +37,7 @@ def track(
 
     from sftrack_ros.evaluation.files import track_writer
     from sftrack_ros.evaluation.offline import PACKET_US
-    from sftrack_ros.events.recording import open_recording
+    from sftrack_ros.recordings.recording import open_recording
 
     recording = open_recording(path, topic, sensor_size)
     states: Counter[State] = Counter()

@@ -10,10 +10,10 @@ from typer import Argument, Option
 from sftrack_ros.cli import options
 from sftrack_ros.cli.export import SettingsOption, weights_path
 from sftrack_ros.cli.terminal import progress_bar, say
+from sftrack_ros.core.extra import needing_extra
+from sftrack_ros.core.settings import SETTINGS, check_setting
 from sftrack_ros.errors import InputError
 from sftrack_ros.model.config import SIZES, config_of
-from sftrack_ros.model.extra import needing_extra
-from sftrack_ros.settings import SETTINGS, check_setting
 from sftrack_ros.training.plan import MAE, Plan
 
 FolderArgument = Annotated[Path, Argument(help="For the model, its checkpoints and its logs.", metavar="FOLDER")]
@@ -73,7 +73,7 @@ def train(
         import torch
 
         from sftrack_ros.model.devices import choose_device
-        from sftrack_ros.training import course
+        from sftrack_ros.training import trainer
         from sftrack_ros.training.run import Machine, place_among_processes
 
     on_gpu = choose_device(device) == "cuda"
@@ -85,6 +85,6 @@ def train(
         logging.getLogger(name).setLevel(logging.WARNING)
     warnings.filterwarnings("ignore", module="lightning")  # advice on options that this command does not have
     with needing_extra("training"):  # some libraries are imported only when their turn comes
-        course.train(plan, folder, machine, cache, progress_bar)
+        trainer.train(plan, folder, machine, cache, progress_bar)
     if place_among_processes()[0] == 0:
         say(f"trained; track with --model {folder}")

@@ -1,6 +1,6 @@
 """The colours that pictures and reports share, blue first."""
 
-from sftrack_ros.tracking.track import State
+from sftrack_ros.core.track import State
 
 Colour = tuple[int, int, int]
 

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterable
 
+from sftrack_ros.core.track import Track
 from sftrack_ros.drawing.overlay import Overlay, legible_scale
 from sftrack_ros.drawing.video import Video
 from sftrack_ros.events.array import Events
-from sftrack_ros.tracking.track import Track
 
 SHORTEST_FILM = 4.0  # seconds
 _SLOWDOWNS = [step * 10**power for power in range(5) for step in (1, 2, 5)]

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from sftrack_ros.compiled import kernel
+from sftrack_ros.core.compiled import kernel
+from sftrack_ros.core.track import State, Track
 from sftrack_ros.drawing.colours import BACKGROUND, MUTED, OFF, ON, STATE_COLOURS
 from sftrack_ros.drawing.pen import Image, draw_box, draw_line, enlarge, text_width, write
 from sftrack_ros.events.array import EVENT, Events
-from sftrack_ros.tracking.track import State, Track
 
 MAX_EVENTS_SHOWN = 60_000
 MAX_EVENT_AGE_US = 50_000

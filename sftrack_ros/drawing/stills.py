@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sftrack_ros.core.track import State, Track
 from sftrack_ros.drawing.colours import BACKGROUND, LABEL, MUTED, STATE_COLOURS
 from sftrack_ros.drawing.overlay import legible_scale
 from sftrack_ros.drawing.pen import Image, draw_box, enlarge, text_width, write
-from sftrack_ros.tracking.track import State, Track
 
 CLOSE_UP_SIZE = (480, 320)
 _LEFT, _TOP, _RIGHT, _BOTTOM = 56, 72, 28, 24  # margins round the sensor

@@ -10,11 +10,11 @@ import av
 import cv2
 import numpy as np
 
+from sftrack_ros.core.outputs import replacing
 from sftrack_ros.drawing.colours import BACKGROUND, MUTED, STATE_COLOURS, TEXT
 from sftrack_ros.drawing.overlay import EVENT_COLOURS
 from sftrack_ros.drawing.pen import Image
 from sftrack_ros.errors import InputError
-from sftrack_ros.outputs import replacing
 
 _TICK = Fraction(1, 600)
 _LONGEST_PAUSE = 1.0  # seconds

@@ -14,7 +14,7 @@ from sftrack_ros.evaluation.files import read_labels
 from sftrack_ros.evaluation.metrics import Floats
 from sftrack_ros.evaluation.results import Result
 from sftrack_ros.evaluation.timed import Evaluation, first_label
-from sftrack_ros.events.recording import Recording, is_recording, open_recording
+from sftrack_ros.recordings.recording import Recording, is_recording, open_recording
 
 log = logging.getLogger(__name__)
 

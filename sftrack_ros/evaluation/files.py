@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from sftrack_ros.core.outputs import replacing
+from sftrack_ros.core.track import State, Track
 from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation.metrics import Floats
-from sftrack_ros.events.formats.columns import ALIASES, UNITS, words_in
-from sftrack_ros.outputs import replacing
-from sftrack_ros.tables import Table
-from sftrack_ros.tracking.track import State, Track
+from sftrack_ros.recordings.formats.columns import ALIASES, UNITS, words_in
+from sftrack_ros.recordings.tables import Table
 
 LABEL_COLUMNS = ("t", "x", "y", "w", "h")
 TRACK_COLUMNS = ("t", "id", "x", "y", "w", "h", "vx", "vy", "score", "state")

@@ -16,7 +16,7 @@ from sftrack_ros.evaluation.metrics import Floats
 from sftrack_ros.evaluation.results import Result
 from sftrack_ros.evaluation.timed import Evaluation, first_label
 from sftrack_ros.evaluation.toolkit import read_absence
-from sftrack_ros.events.recording import Recording, open_recording
+from sftrack_ros.recordings.recording import Recording, open_recording
 
 EVENTVOT_SENSOR = 1280, 720
 _TRUTH_FILES = "groundtruth.txt", "groundtruth_rect.txt"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from sftrack_ros.drawing.overlay import Overlay
 from sftrack_ros.drawing.pen import Image
 from sftrack_ros.evaluation.offline import packets
-from sftrack_ros.events.recording import Recording
+from sftrack_ros.recordings.recording import Recording
 
 
 def pictures_at(recording: Recording, times: Sequence[float]) -> Iterator[Image]:

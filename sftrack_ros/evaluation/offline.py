@@ -4,12 +4,12 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from sftrack_ros.core.track import Box, State, Track
 from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation.latency import Latencies
 from sftrack_ros.evaluation.metrics import Floats
 from sftrack_ros.evaluation.timed import Evaluation, check_span, first_label
 from sftrack_ros.events.array import Events
-from sftrack_ros.tracking.track import Box, State, Track
 
 if TYPE_CHECKING:
     from sftrack_ros.tracking.tracker import Tracker

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
+from sftrack_ros.core.track import Track
 from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation.datasets import recording_beside
-from sftrack_ros.events.bags import Bag
 from sftrack_ros.events.codecs.evt3_words import WRAP_US
-from sftrack_ros.events.formats.bag import PARSERS
-from sftrack_ros.events.recording import open_recording
-from sftrack_ros.ros.wire import unpack_track
-from sftrack_ros.tracking.track import Track
+from sftrack_ros.live.wire import unpack_track
+from sftrack_ros.recordings.bags import Bag
+from sftrack_ros.recordings.formats.bag import PARSERS
+from sftrack_ros.recordings.recording import open_recording
 
 log = logging.getLogger(__name__)
 

@@ -5,13 +5,13 @@ import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from sftrack_ros.core.track import Track
 from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation import toolkit
 from sftrack_ros.evaluation.files import has_times, read_frames, read_labels, read_tracks
 from sftrack_ros.evaluation.metrics import Floats
 from sftrack_ros.evaluation.results import Result, Summary
 from sftrack_ros.evaluation.timed import Evaluation, first_label
-from sftrack_ros.tracking.track import Track
 
 log = logging.getLogger(__name__)
 

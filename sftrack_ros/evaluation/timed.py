@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sftrack_ros.core.track import Box, State, Track
 from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation.latency import Latencies
 from sftrack_ros.evaluation.metrics import Floats, Score, compare
-from sftrack_ros.tracking.track import Box, State, Track
 
 RULE = "timed labels: each against the last box at or before it"
 LIVE_RULE = "live replay: each timed label against the box that a subscriber had by then, delay included"

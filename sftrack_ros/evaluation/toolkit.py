@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from sftrack_ros.core.outputs import replacing
 from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation.metrics import Floats, Score, compare
 from sftrack_ros.evaluation.timed import Evaluation
-from sftrack_ros.outputs import replacing
 
 RULE = "benchmark toolkit: one box a frame; PR at 20 px, NPR at 0.2"
 

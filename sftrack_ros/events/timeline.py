@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from numba import from_dtype, types
 
-from sftrack_ros.compiled import kernel
+from sftrack_ros.core.compiled import kernel
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.array import EVENT, Events
 from sftrack_ros.events.codecs import make_decoder

@@ -9,11 +9,11 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
+from sftrack_ros.core.outputs import replacing
 from sftrack_ros.errors import InputError
 from sftrack_ros.model import authors
 from sftrack_ros.model.config import ModelConfig, with_settings
 from sftrack_ros.model.slowfast import SlowFast
-from sftrack_ros.outputs import replacing
 
 FORMAT = 1
 

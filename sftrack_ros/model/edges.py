@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
+from sftrack_ros.features.graph import NEIGHBOURS
 from sftrack_ros.model.config import Edges
-from sftrack_ros.tracking.graph import NEIGHBOURS
 
 MOST_WITHIN_RADIUS = 32
 

@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor, nn
 
+from sftrack_ros.features.crop import CHANNELS, LOOKS, SEARCH_BINS, TEMPLATE_BINS
 from sftrack_ros.model.config import NetworkConfig
 from sftrack_ros.model.layers import Residual, conv
-from sftrack_ros.tracking.crop import CHANNELS, LOOKS, SEARCH_BINS, TEMPLATE_BINS
 
 
 class CorrelatingEmbedding(nn.Module):

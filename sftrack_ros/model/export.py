@@ -9,10 +9,10 @@ import onnx
 import torch
 from torch import Tensor, nn
 
+from sftrack_ros.core.outputs import replacing
 from sftrack_ros.errors import InputError
 from sftrack_ros.model.compact_engine import Locate, Remember
 from sftrack_ros.model.slowfast import SlowFast
-from sftrack_ros.outputs import replacing
 from sftrack_ros.tracking.engine import FORMAT, MANIFEST, Inputs
 
 

@@ -6,11 +6,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from sftrack_ros.features.frames import SEARCH, TEMPLATE
 from sftrack_ros.model.branch_head import best_box
 from sftrack_ros.model.devices import replayed
 from sftrack_ros.model.pixel_graph import Points
 from sftrack_ros.model.slowfast import Network, SlowFast
-from sftrack_ros.tracking.frames import SEARCH, TEMPLATE
 
 
 class FrameNetwork:

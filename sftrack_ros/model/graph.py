@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from torch import Tensor, nn
 
+from sftrack_ros.features.graph import GRID, NEIGHBOURS
 from sftrack_ros.model.config import NetworkConfig
 from sftrack_ros.model.edges import neighbours
-from sftrack_ros.tracking.graph import GRID, NEIGHBOURS
 
 RADIUS = 0.25  # of half the crop's side
 

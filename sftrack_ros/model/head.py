@@ -6,9 +6,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from sftrack_ros.features.crop import SEARCH_FACTOR
 from sftrack_ros.model.config import NetworkConfig
 from sftrack_ros.model.layers import as_map, conv
-from sftrack_ros.tracking.crop import SEARCH_FACTOR
 
 
 class CentreHead(nn.Module):

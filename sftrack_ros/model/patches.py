@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from sftrack_ros.features.frames import SEARCH, TEMPLATE
 from sftrack_ros.model.config import NetworkConfig
-from sftrack_ros.tracking.frames import SEARCH, TEMPLATE
 
 PATCH = 16
 CELLS = SEARCH.pixels // PATCH  # along each side of the head's maps

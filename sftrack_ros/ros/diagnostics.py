@@ -7,8 +7,8 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 
-from sftrack_ros.ros.pipeline import Pipeline
-from sftrack_ros.tracking.track import State
+from sftrack_ros.core.track import State
+from sftrack_ros.live.pipeline import Pipeline
 
 logger = logging.getLogger(__name__)
 

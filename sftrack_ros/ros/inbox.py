@@ -10,10 +10,10 @@ from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
+from sftrack_ros.core.settings import EVENT_TYPES
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.messages import ARRAY_TYPES, PACKET_TYPES, parse_array, parse_packet
 from sftrack_ros.ros.requests import TakenByHand
-from sftrack_ros.settings import EVENT_TYPES
 
 logger = logging.getLogger(__name__)
 

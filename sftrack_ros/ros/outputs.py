@@ -10,9 +10,9 @@ from sftrack.msg import Track
 from vision_msgs.msg import Detection2DArray
 
 from sftrack_ros.errors import InputError
-from sftrack_ros.ros import wire
-from sftrack_ros.ros.lens import Lens
-from sftrack_ros.ros.pipeline import Answer
+from sftrack_ros.live import wire
+from sftrack_ros.live.lens import Lens
+from sftrack_ros.live.pipeline import Answer
 
 logger = logging.getLogger(__name__)
 

@@ -13,8 +13,8 @@ from typing import Any
 from rclpy.publisher import Publisher
 
 from sftrack_ros.events.array import Events
-from sftrack_ros.ros.pipeline import Answer
-from sftrack_ros.ros.shared_events import SharedEvents
+from sftrack_ros.live.pipeline import Answer
+from sftrack_ros.live.shared_events import SharedEvents
 
 logger = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from rclpy.publisher import Publisher
 from sensor_msgs.msg import Image
 
 from sftrack_ros.drawing.overlay import Overlay
-from sftrack_ros.ros.shared_events import SharedEvents
+from sftrack_ros.live.shared_events import SharedEvents
 
 
 def paint(publisher: Publisher, pipe: Connection, events: SharedEvents) -> None:

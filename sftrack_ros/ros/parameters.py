@@ -8,8 +8,8 @@ from rclpy.exceptions import ParameterException
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
+from sftrack_ros.core.settings import SETTINGS, Setting, check_setting
 from sftrack_ros.errors import InputError
-from sftrack_ros.settings import SETTINGS, Setting, check_setting
 
 
 class Parameters:

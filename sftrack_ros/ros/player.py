@@ -14,10 +14,10 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
+from sftrack_ros.core.shipped import CONFIG
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.codecs.evt3_words import MAX_SIDE
-from sftrack_ros.ros.player_packets import Packet
-from sftrack_ros.shipped import CONFIG
+from sftrack_ros.live.player_packets import Packet
 
 DRIVER_QOS = QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT)
 MATCHING_S = 0.3  # a subscriber may learn of us later than we of it, and best effort does not send again

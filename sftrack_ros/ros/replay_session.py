@@ -12,13 +12,13 @@ from rclpy.node import Node
 from sftrack.msg import Track as TrackMessage
 from sftrack.srv import SetTarget
 
+from sftrack_ros.core.track import Box, State, Track
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.codecs.evt3_words import WRAP_US
-from sftrack_ros.events.recording import Recording
+from sftrack_ros.live.player_packets import Packet, cut_packets, read_ahead
+from sftrack_ros.recordings.recording import Recording
 from sftrack_ros.ros.node_process import tracker_process
 from sftrack_ros.ros.player import Player, player_node
-from sftrack_ros.ros.player_packets import Packet, cut_packets, read_ahead
-from sftrack_ros.tracking.track import Box, State, Track
 
 PERIOD_US = 1000
 LEAD_IN_US = 1_000_000  # events before the first box tell the tracker what the target looks like

@@ -7,12 +7,12 @@ from typing import Any
 
 from rclpy.node import Node
 
+from sftrack_ros.live.pipeline import Pipeline
 from sftrack_ros.ros.calibration import Calibration
 from sftrack_ros.ros.diagnostics import Diagnostics
 from sftrack_ros.ros.inbox import Inbox
 from sftrack_ros.ros.outputs import Outputs
 from sftrack_ros.ros.overlay import OverlayFeed
-from sftrack_ros.ros.pipeline import Pipeline
 from sftrack_ros.tracking.tracker import Tracker
 
 logger = logging.getLogger(__name__)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sftrack_ros.compiled import kernel
+from sftrack_ros.core.compiled import kernel
 from sftrack_ros.events.array import EVENT, Events
 
 Image = NDArray  # of float32

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from sftrack_ros.tracking.crop import SEARCH_BINS, Samples, template_of
+from sftrack_ros.features.crop import SEARCH_BINS, Samples, template_of
 from sftrack_ros.tracking.engine import Engine, Estimate, OnnxNetwork, estimate
 
 LESSON_NEWS, LESSON_US = 0.5, 12_000  # between lessons

@@ -2,7 +2,7 @@
 
 import math
 
-from sftrack_ros.tracking.history import NEVER_US
+from sftrack_ros.features.history import NEVER_US
 from sftrack_ros.tracking.motion import Motion
 
 LOGIT_MEMORY, USUAL_MEMORY = 0.15, 4.0  # news

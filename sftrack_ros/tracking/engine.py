@@ -9,10 +9,10 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from sftrack_ros.compiled import kernel
+from sftrack_ros.core.compiled import kernel
 from sftrack_ros.errors import InputError
-from sftrack_ros.tracking.crop import CHANNELS, LOOKS, SEARCH_BINS, Samples, crop, template_of
-from sftrack_ros.tracking.graph import GRID, connect
+from sftrack_ros.features.crop import CHANNELS, LOOKS, SEARCH_BINS, Samples, crop, template_of
+from sftrack_ros.features.graph import GRID, connect
 
 FORMAT = 1
 MANIFEST = "model.json"

@@ -4,16 +4,16 @@ import math
 
 from numpy.typing import NDArray
 
+from sftrack_ros.core.track import Box, Mode, State, Track
+from sftrack_ros.features.history import DEPTH, NEVER_US, History
+from sftrack_ros.features.window import Window
 from sftrack_ros.tracking.appearance import Appearance
 from sftrack_ros.tracking.belief import FOUND_ELSEWHERE_ABOVE, Belief, probability
 from sftrack_ros.tracking.engine import Engine, Estimate, OnnxNetwork
 from sftrack_ros.tracking.gaps import Gaps
-from sftrack_ros.tracking.history import DEPTH, NEVER_US, History
 from sftrack_ros.tracking.motion import Motion, centred
 from sftrack_ros.tracking.review import Review
 from sftrack_ros.tracking.search import Search
-from sftrack_ros.tracking.track import Box, Mode, State, Track
-from sftrack_ros.tracking.window import Window
 
 # News is the amount of events on the target, per pixel of its box.
 FEW, MANY = 0.01, 0.3  # a step needs few and STEP_US, or many

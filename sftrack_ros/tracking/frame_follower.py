@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from sftrack_ros.tracking.crop import Samples
-from sftrack_ros.tracking.frames import FEWEST_POINTS, SEARCH, TEMPLATE, WIDE_SEARCH, Scale, Square, picture, points
-from sftrack_ros.tracking.history import History
+from sftrack_ros.core.track import Box, Mode, State, Track
+from sftrack_ros.features.crop import Samples
+from sftrack_ros.features.frames import FEWEST_POINTS, SEARCH, TEMPLATE, WIDE_SEARCH, Scale, Square, picture, points
+from sftrack_ros.features.history import History
 from sftrack_ros.tracking.motion import centred
-from sftrack_ros.tracking.track import Box, Mode, State, Track
 
 if TYPE_CHECKING:
     from sftrack_ros.model.frame_engine import FrameEngine, FrameNetwork

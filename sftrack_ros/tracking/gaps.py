@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sftrack_ros.tracking.history import History
+from sftrack_ros.features.history import History
 
 AROUND = 64  # events on each side of a silence that show whether the stream was busy
 SUDDEN = 3  # a gap lasts so many times as long as those took

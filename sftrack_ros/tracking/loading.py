@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Protocol, cast
 
 from numpy.typing import NDArray
 
+from sftrack_ros.core.extra import needing_extra
+from sftrack_ros.core.settings import check_setting
+from sftrack_ros.core.shipped import WEIGHTS
+from sftrack_ros.core.track import Box, Mode, Track
 from sftrack_ros.errors import InputError
-from sftrack_ros.model.extra import needing_extra
-from sftrack_ros.settings import check_setting
-from sftrack_ros.shipped import WEIGHTS
+from sftrack_ros.features.history import History
 from sftrack_ros.tracking.engine import MANIFEST, Engine
 from sftrack_ros.tracking.follower import Follower
-from sftrack_ros.tracking.history import History
-from sftrack_ros.tracking.track import Box, Mode, Track
 
 if TYPE_CHECKING:
     from sftrack_ros.model import SlowFast

@@ -8,9 +8,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from sftrack_ros.compiled import kernel
+from sftrack_ros.core.compiled import kernel
+from sftrack_ros.core.track import Box
 from sftrack_ros.tracking.engine import Estimate
-from sftrack_ros.tracking.track import Box
 
 SMALLEST_SIDE = 4.0
 MOST_ELONGATED = 8.0

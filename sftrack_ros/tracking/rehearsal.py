@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sftrack_ros.events.array import make_events
-from sftrack_ros.tracking.history import last_run
+from sftrack_ros.features.history import last_run
 
 if TYPE_CHECKING:
     from sftrack_ros.tracking.tracker import Tracker

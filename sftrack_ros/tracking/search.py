@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from sftrack_ros.compiled import kernel
+from sftrack_ros.core.compiled import kernel
+from sftrack_ros.features.crop import Samples, stride_of, thinning
 from sftrack_ros.tracking.appearance import Appearance
-from sftrack_ros.tracking.crop import Samples, stride_of, thinning
 from sftrack_ros.tracking.engine import Engine
 from sftrack_ros.tracking.motion import moved
 

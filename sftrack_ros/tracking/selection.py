@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from sftrack_ros.tracking.crop import Samples, stride_of
-from sftrack_ros.tracking.history import DEPTH, NEVER_US, History
+from sftrack_ros.core.track import Box
+from sftrack_ros.features.crop import Samples, stride_of
+from sftrack_ros.features.history import DEPTH, NEVER_US, History
 from sftrack_ros.tracking.motion import centred
-from sftrack_ros.tracking.track import Box
 
 # Speeds differ a thousandfold, so motion is sought over each of these spans in turn.
 SPANS_US = (1500, 4500, 12_000, 30_000, 75_000, 180_000, 500_000)

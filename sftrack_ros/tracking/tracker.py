@@ -5,16 +5,16 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from sftrack_ros.core.settings import check_box, check_setting
+from sftrack_ros.core.track import DEFAULT_MODE, Box, Mode, State, Track
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.array import EVENT, Events, make_events, plain
 from sftrack_ros.events.limits import check_size
-from sftrack_ros.settings import check_box, check_setting
-from sftrack_ros.tracking.crop import stride_of
-from sftrack_ros.tracking.history import CHUNK, NEVER_US, History, last_run
+from sftrack_ros.features.crop import stride_of
+from sftrack_ros.features.history import CHUNK, NEVER_US, History, last_run
 from sftrack_ros.tracking.loading import load_follower
 from sftrack_ros.tracking.rehearsal import rehearse
 from sftrack_ros.tracking.selection import Selector
-from sftrack_ros.tracking.track import DEFAULT_MODE, Box, Mode, State, Track
 
 TICK_US = 1000  # the pace of looking for a target
 MOST_LIVE_EVENTS = 200_000  # of one packet; a larger one is thinned

@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from sftrack_ros.compiled import kernel
+from sftrack_ros.core.compiled import kernel
 from sftrack_ros.events.array import Events
+from sftrack_ros.features.crop import to_samples
 from sftrack_ros.simulation.camera import Image
 from sftrack_ros.simulation.random_scenes import random_scene
 from sftrack_ros.simulation.stage import film
 from sftrack_ros.simulation.textures import normalised
-from sftrack_ros.tracking.crop import to_samples
 
 # Bundled with scikit-image, in the public domain or under CC0.
 PHOTOGRAPHS = "astronaut brick camera chelsea coffee coins grass gravel rocket text".split()  # noqa: SIM905

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import Dataset, default_collate
 
+from sftrack_ros.features import frames
+from sftrack_ros.features.frames import SEARCH, TEMPLATE, Scale, Square
 from sftrack_ros.model.pixel_graph import Points
-from sftrack_ros.tracking import frames
-from sftrack_ros.tracking.frames import SEARCH, TEMPLATE, Scale, Square
 from sftrack_ros.training.recordings import Prepared
 
 MOST_APART = 100  # frames

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from sftrack_ros.features.crop import CHANNELS, LOOKS, SEARCH_BINS, crop, template_of, thinning
+from sftrack_ros.features.graph import GRID, connect
 from sftrack_ros.model.graph import Graph
-from sftrack_ros.tracking.crop import CHANNELS, LOOKS, SEARCH_BINS, crop, template_of, thinning
-from sftrack_ros.tracking.graph import GRID, connect
 from sftrack_ros.tracking.motion import moved
 from sftrack_ros.training.clips import Clip
 

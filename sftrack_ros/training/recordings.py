@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from sftrack_ros.core.outputs import replacing
 from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation import datasets
 from sftrack_ros.evaluation.timed import check_span, is_present
 from sftrack_ros.events.array import make_events
-from sftrack_ros.outputs import replacing
-from sftrack_ros.tracking.crop import SAMPLE, Samples, to_samples
+from sftrack_ros.features.crop import SAMPLE, Samples, to_samples
 from sftrack_ros.tracking.motion import centred
 from sftrack_ros.training.clips import Clip
 

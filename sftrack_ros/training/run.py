@@ -13,9 +13,9 @@ from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.plugins import TorchCheckpointIO
 from torch.utils.data import Dataset
 
+from sftrack_ros.core.outputs import replacing
 from sftrack_ros.model import SlowFast
 from sftrack_ros.model.checkpoint import save_model
-from sftrack_ros.outputs import replacing
 from sftrack_ros.training import stages
 from sftrack_ros.training.plan import Schedule
 

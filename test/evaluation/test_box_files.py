@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sftrack_ros.core.outputs import replacing
+from sftrack_ros.core.track import State, Track
 from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation.files import read_labels, read_tracks, track_writer, write_labels
-from sftrack_ros.outputs import replacing
-from sftrack_ros.tracking.track import State, Track
 
 LABELS = [[0.5, 1.5, -2, 30, 40], [1.25, 0, 0, 0, 0]]
 

@@ -18,7 +18,7 @@ import pytest
 
 from sftrack_ros.evaluation.files import read_tracks, write_labels
 from sftrack_ros.events.array import make_events
-from sftrack_ros.events.writer import write_raw
+from sftrack_ros.recordings.writer import write_raw
 
 COMMAND = [sys.executable, "-m", "sftrack_ros"]
 ENVIRONMENT = os.environ | {"PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[2]), *filter(None, sys.path)])}

@@ -2,6 +2,7 @@ import av
 import numpy as np
 import pytest
 
+from sftrack_ros.core.track import State, Track
 from sftrack_ros.drawing.colours import BACKGROUND, LABEL, OFF, ON, STATE_COLOURS
 from sftrack_ros.drawing.film import Film, choose_slowdown
 from sftrack_ros.drawing.overlay import Overlay
@@ -9,7 +10,6 @@ from sftrack_ros.drawing.stills import close_up, with_axes
 from sftrack_ros.drawing.video import open_video
 from sftrack_ros.evaluation.offline import packets
 from sftrack_ros.events.array import make_events
-from sftrack_ros.tracking.track import State, Track
 
 
 def track(box=(100, 80, 60, 40), state=State.TRACKING):

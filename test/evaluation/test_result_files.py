@@ -10,7 +10,7 @@ from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation.result_files import score_paths
 from sftrack_ros.events.array import make_events
 from sftrack_ros.events.codecs.evt3_encoder import Evt3Encoder
-from sftrack_ros.events.writer import write_raw
+from sftrack_ros.recordings.writer import write_raw
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 HERE, FAR = (10, 10, 20, 20), (200, 200, 20, 20)

@@ -3,13 +3,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sftrack_ros.core.track import State, Track
 from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation.files import read_labels
 from sftrack_ros.evaluation.latency import Latencies
 from sftrack_ros.evaluation.offline import packets
 from sftrack_ros.evaluation.timed import Evaluation, check_span, hold
 from sftrack_ros.events.array import make_events
-from sftrack_ros.tracking.track import State, Track
 
 BOX = (10.0, 10.0, 20.0, 10.0)
 ABSENT = (0, 0, 0, 0)

@@ -11,8 +11,8 @@ from mcap.writer import CompressionType, Writer
 from benchmarks import samples
 from benchmarks.samples import ARRAY, PACKET, TOPIC
 from sftrack_ros.errors import InputError
-from sftrack_ros.events.bags import Bag
-from sftrack_ros.events.recording import open_recording
+from sftrack_ros.recordings.bags import Bag
+from sftrack_ros.recordings.recording import open_recording
 
 EVENTS = samples.random_events(30_000, start_us=0, span_us=600_000)
 PARTS = samples.split(EVENTS, 10_000)

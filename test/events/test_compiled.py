@@ -13,7 +13,7 @@ from sftrack_ros.events.stream import MessageStream, warm_up
 
 USER = """
 from constants import SCALE
-from sftrack_ros.compiled import kernel
+from sftrack_ros.core.compiled import kernel
 
 @kernel
 def scaled(value):

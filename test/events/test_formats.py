@@ -11,7 +11,7 @@ import pytest
 from benchmarks import fuzz, samples
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.array import EVENT, make_events
-from sftrack_ros.events.recording import is_recording, open_recording
+from sftrack_ros.recordings.recording import is_recording, open_recording
 
 EVENTS = samples.random_events()
 SIZELESS = (".h5", ".csv", ".txt")
@@ -188,7 +188,6 @@ def test_a_short_seeded_fuzz_finds_nothing():
 
 
 def test_importing_loads_no_reader():
-    code = (
-        "import sys, sftrack_ros.events.recording; print({'numba', 'h5py', 'zstandard', 'sqlite3'} & set(sys.modules))"
-    )
+    heavy = {"numba", "h5py", "zstandard", "sqlite3"}
+    code = f"import sys, sftrack_ros.recordings.recording; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

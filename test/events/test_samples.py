@@ -5,7 +5,7 @@ import csv
 import numpy as np
 import pytest
 
-from sftrack_ros.events.recording import open_recording
+from sftrack_ros.recordings.recording import open_recording
 
 FIGURES = ("width", "height", "events", "on_events", "sum_x", "sum_y", "first_t_us", "last_t_us")
 CLIPS = {

@@ -5,9 +5,9 @@ import pytest
 
 from benchmarks import samples
 from sftrack_ros.errors import InputError
-from sftrack_ros.events.recording import open_recording
-from sftrack_ros.plain_rows import parse_plain_rows
-from sftrack_ros.tables import Table
+from sftrack_ros.recordings.plain_rows import parse_plain_rows
+from sftrack_ros.recordings.recording import open_recording
+from sftrack_ros.recordings.tables import Table
 
 TWO = [(1500, 20, 3, 1), (2500, 4, 50, 0)]
 

@@ -7,13 +7,13 @@ import torch
 from test_export import cells_of
 
 from sftrack_ros import Tracker
+from sftrack_ros.core.shipped import WEIGHTS
 from sftrack_ros.errors import InputError
 from sftrack_ros.model.checkpoint import load_model
 from sftrack_ros.model.compact_engine import TorchEngine
 from sftrack_ros.model.frame_engine import FrameNetwork
 from sftrack_ros.model.layers import attention
 from sftrack_ros.model.pixel_graph import Points
-from sftrack_ros.shipped import WEIGHTS
 from sftrack_ros.tracking.engine import Engine
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

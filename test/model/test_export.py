@@ -5,13 +5,13 @@ from small_sets import footage
 
 from sftrack_ros import Tracker
 from sftrack_ros.cli.export import export
+from sftrack_ros.core.shipped import WEIGHTS
 from sftrack_ros.errors import InputError
+from sftrack_ros.features.crop import to_samples
 from sftrack_ros.model import SlowFast
 from sftrack_ros.model.checkpoint import load_model, save_model
 from sftrack_ros.model.compact_engine import TorchEngine
 from sftrack_ros.model.config import config_of, with_settings
-from sftrack_ros.shipped import WEIGHTS
-from sftrack_ros.tracking.crop import to_samples
 from sftrack_ros.tracking.engine import Engine
 from sftrack_ros.tracking.motion import centred
 

@@ -8,12 +8,12 @@ import pytest
 
 from sftrack_ros import State, Tracker
 from sftrack_ros.events.array import make_events
+from sftrack_ros.features import frames
+from sftrack_ros.features.crop import to_samples
+from sftrack_ros.features.frames import Scale, Square
 from sftrack_ros.model.checkpoint import save_model
 from sftrack_ros.model.config import config_of
-from sftrack_ros.tracking import frames
-from sftrack_ros.tracking.crop import to_samples
 from sftrack_ros.tracking.frame_follower import FrameFollower
-from sftrack_ros.tracking.frames import Scale, Square
 
 BOX = 32, 52, 20, 20
 

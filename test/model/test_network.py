@@ -3,6 +3,7 @@ import pytest
 import torch
 
 from sftrack_ros.errors import InputError
+from sftrack_ros.features.graph import connect
 from sftrack_ros.model import SlowFast
 from sftrack_ros.model.branch_head import best_box
 from sftrack_ros.model.checkpoint import load_model, save_model
@@ -11,7 +12,6 @@ from sftrack_ros.model.edges import neighbours
 from sftrack_ros.model.graph import Graph
 from sftrack_ros.model.pixel_graph import Points
 from sftrack_ros.tracking.engine import Inputs
-from sftrack_ros.tracking.graph import connect
 
 ABLATIONS = ["fusion=none", "fusion=input", "fusion=gate", "fusion=tokens", "edges=random", "edges=radius"]
 ABLATIONS += ["graph=8", "graph=8,16,16,32"]

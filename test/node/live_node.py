@@ -17,7 +17,7 @@ from sftrack.srv import SetTarget
 from benchmarks.faults import Camera
 from benchmarks.orbit import FIRST_BOX
 from benchmarks.rig import Rig
-from sftrack_ros.settings import SETTINGS
+from sftrack_ros.core.settings import SETTINGS
 
 # A test's own pauses on a busy machine must not read as a silent camera.
 LIVE_SETTINGS = {name: each.default for name, each in SETTINGS.items() if each.live} | {

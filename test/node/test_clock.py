@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sftrack_ros.errors import InputError
-from sftrack_ros.ros.clock import MS, StampClock
+from sftrack_ros.live.clock import MS, StampClock
 
 NOW_NS = 1_800_000_000 * 10**9
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from sftrack_ros.errors import InputError
-from sftrack_ros.ros.lens import Lens
+from sftrack_ros.live.lens import Lens
 
 K = np.array([[420.0, 0, 330], [0, 410, 235], [0, 0, 1]])
 

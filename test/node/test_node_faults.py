@@ -9,8 +9,8 @@ pytest.importorskip("sftrack.msg")
 from benchmarks.faults import ARRAY_FAULTS, FAULTS, RESTARTS, lose_packets, random_payloads, restart_the_driver
 from benchmarks.orbit import box_at
 from benchmarks.rig import pack_packet
+from sftrack_ros.core.track import State
 from sftrack_ros.events.codecs.evt3_words import WRAP_US
-from sftrack_ros.tracking.track import State
 
 CASES = [(fault, "evt3") for fault in FAULTS] + [(fault, "array") for fault in ARRAY_FAULTS]
 CASES += [(random_payloads, encoding) for encoding in ("libcaer", "libcaer_cmp", "mono")]

@@ -27,9 +27,9 @@ from vision_msgs.msg import Detection2DArray
 
 from benchmarks.faults import change_the_sensor
 from benchmarks.orbit import FIRST_BOX, SIDE, box_at
+from sftrack_ros.core.settings import NO_BOX, SETTINGS
+from sftrack_ros.core.track import State
 from sftrack_ros.drawing.colours import STATE_COLOURS
-from sftrack_ros.settings import NO_BOX, SETTINGS
-from sftrack_ros.tracking.track import State
 
 
 def nanoseconds(message):

@@ -18,7 +18,7 @@ from std_msgs.msg import String
 
 from benchmarks.orbit import FIRST_BOX
 from benchmarks.rig import memory_mb
-from sftrack_ros.tracking.track import State
+from sftrack_ros.core.track import State
 
 
 def holdings(process):

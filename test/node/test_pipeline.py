@@ -9,9 +9,9 @@ from benchmarks import samples
 from benchmarks.orbit import FIRST_BOX, SIDE, Orbit
 from sftrack_ros.events.array import make_events
 from sftrack_ros.events.messages import Message, parse_array, parse_packet
-from sftrack_ros.ros import wire
-from sftrack_ros.ros.pipeline import MAX_BACKLOG_BYTES, MAX_FLOOD_BYTES, MAX_TURNS_BEHIND, Pipeline
-from sftrack_ros.ros.shared_events import CAPACITY, SharedEvents
+from sftrack_ros.live import wire
+from sftrack_ros.live.pipeline import MAX_BACKLOG_BYTES, MAX_FLOOD_BYTES, MAX_TURNS_BEHIND, Pipeline
+from sftrack_ros.live.shared_events import CAPACITY, SharedEvents
 from sftrack_ros.tracking.tracker import Tracker
 
 FRESH_NS, OLD_NS = -60 * 10**9, 10**9  # how long a packet has waited; fresh ones stay so on a busy machine
@@ -70,7 +70,7 @@ def test_less_of_a_flood_is_read_once_it_persists(bench):
 
 @pytest.mark.parametrize(("waited_ns", "corrects"), [(FRESH_NS, True), (OLD_NS, False)])
 def test_corrections_wait_once_one_has_held_up_a_packet(bench, monkeypatch, waited_ns, corrects):
-    monkeypatch.setattr("sftrack_ros.ros.pacing.HURRY_NS", 60 * 10**9)
+    monkeypatch.setattr("sftrack_ros.live.pacing.HURRY_NS", 60 * 10**9)
     left_undone = []
     for _ in range(60):
         bench.backlog(1, waited_ns)

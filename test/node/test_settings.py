@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from sftrack_ros.core.settings import SETTINGS, check_setting
 from sftrack_ros.errors import InputError
-from sftrack_ros.settings import SETTINGS, check_setting
 
 ROOT = Path(__file__).parents[2]
 

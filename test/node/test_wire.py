@@ -10,8 +10,8 @@ from rclpy.serialization import deserialize_message
 from sftrack.msg import Track as TrackMessage
 from vision_msgs.msg import Detection2DArray
 
-from sftrack_ros.ros import wire
-from sftrack_ros.tracking.track import State, Track
+from sftrack_ros.core.track import State, Track
+from sftrack_ros.live import wire
 
 
 @pytest.mark.parametrize("frame_id", ["x" * length for length in range(9)] + ["caméra/optical"])

@@ -5,7 +5,7 @@ import pytest
 
 from sftrack_ros.evaluation.files import write_labels
 from sftrack_ros.events.array import make_events
-from sftrack_ros.events.writer import write_raw
+from sftrack_ros.recordings.writer import write_raw
 
 
 @pytest.fixture(scope="session")

@@ -24,7 +24,7 @@ def test_messages_have_upstream_type_hashes(ros, package, message, upstream_hash
 def test_track_message_arrives_with_the_library_states(probe):
     from sftrack.msg import Track
 
-    from sftrack_ros.tracking.track import State
+    from sftrack_ros.core.track import State
 
     received = probe.collect(Track, "track")
     publisher = probe.node.create_publisher(Track, "track", 10)

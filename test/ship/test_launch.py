@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from sftrack_ros.shipped import CONFIG
+from sftrack_ros.core.shipped import CONFIG
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 

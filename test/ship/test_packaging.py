@@ -40,7 +40,7 @@ def test_the_wheel_holds_every_file_of_the_package_and_its_data(installed):
 def test_the_wheel_tracks_outside_the_checkout_without_ros_or_torch(installed, moving_square, tmp_path):
     program = (
         "import sys; sys.modules.update(dict.fromkeys(['rclpy', 'sftrack', 'torch']))\n"
-        "from sftrack_ros.shipped import WEIGHTS; print(WEIGHTS)\n"
+        "from sftrack_ros.core.shipped import WEIGHTS; print(WEIGHTS)\n"
         "from sftrack_ros.cli import main; main()"
     )
 

@@ -8,7 +8,7 @@ import pytest
 
 from sftrack_ros.events.array import make_events
 from sftrack_ros.events.codecs import make_decoder
-from sftrack_ros.events.writer import write_raw
+from sftrack_ros.recordings.writer import write_raw
 
 PLAY = [sys.executable, "-m", "sftrack_ros", "play"]
 
@@ -90,8 +90,8 @@ def test_bad_input_gets_one_line(ros, tmp_path, arguments, cause):
 
 
 def test_the_recordings_clock_waits_for_a_player_that_is_held_up(probe):
+    from sftrack_ros.live.player_packets import Packet
     from sftrack_ros.ros.player import MAX_LAG_S, Player
-    from sftrack_ros.ros.player_packets import Packet
 
     player = Player(probe.node, "events", 320, 240)
     for packet, _ in player.play(Packet(end_us, None, b"", False) for end_us in (0, 1000, 2000)):

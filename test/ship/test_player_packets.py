@@ -4,8 +4,8 @@ import pytest
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.array import make_events
 from sftrack_ros.events.codecs import make_decoder
-from sftrack_ros.ros import player_packets
-from sftrack_ros.ros.player_packets import cut_packets, read_ahead
+from sftrack_ros.live import player_packets
+from sftrack_ros.live.player_packets import cut_packets, read_ahead
 
 
 def events_at(times):

@@ -3,7 +3,7 @@ import pytest
 
 from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation.timed import first_label
-from sftrack_ros.events.recording import open_recording
+from sftrack_ros.recordings.recording import open_recording
 from sftrack_ros.ros.replay import follow_live
 
 pytestmark = pytest.mark.usefixtures("ros")

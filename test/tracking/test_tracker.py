@@ -7,7 +7,7 @@ import pytest
 
 from sftrack_ros import InputError, State, Tracker
 from sftrack_ros.events.array import make_events
-from sftrack_ros.tracking.history import CHUNK, DEPTH, History
+from sftrack_ros.features.history import CHUNK, DEPTH, History
 from sftrack_ros.tracking.tracker import MOST_LIVE_EVENTS
 
 

@@ -16,4 +16,4 @@ def recordings(tmp_path_factory):
 @pytest.fixture
 def no_export(monkeypatch):
     """The ONNX files take longer than these tests' training."""
-    monkeypatch.setattr("sftrack_ros.training.course.export_model", lambda model, folder: None)
+    monkeypatch.setattr("sftrack_ros.training.trainer.export_model", lambda model, folder: None)

@@ -11,17 +11,17 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from sftrack_ros import State, Tracker
 from sftrack_ros.cli import make_app
+from sftrack_ros.core.shipped import WEIGHTS
 from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation.datasets import find_clips
 from sftrack_ros.evaluation.offline import evaluate
 from sftrack_ros.model.checkpoint import load_model
-from sftrack_ros.shipped import WEIGHTS
 from sftrack_ros.training import stages
-from sftrack_ros.training.course import train
 from sftrack_ros.training.frame_losses import frame_losses
 from sftrack_ros.training.plan import BASE, Plan
 from sftrack_ros.training.recipes import PaperRecipe
 from sftrack_ros.training.run import Machine
+from sftrack_ros.training.trainer import train
 
 pytestmark = pytest.mark.filterwarnings("ignore:::lightning")
 
@@ -110,12 +110,12 @@ def test_two_processes_take_different_batches_and_end_with_equal_weights(recordi
     script = """
 import os, sys, torch
 from pathlib import Path
-from sftrack_ros.training import course, pairs, plan, run
+from sftrack_ros.training import trainer, pairs, plan, run
 drawn, draw = [], pairs.Pairs.__getitem__
 pairs.Pairs.__getitem__ = lambda self, index: drawn.append(index) or draw(self, index)
-course.export_model = lambda model, folder: None
+trainer.export_model = lambda model, folder: None
 data, folder = map(Path, sys.argv[1:])
-model = course.train(plan.Plan(data=data, stages=["slow:3", "distil:3"], batch=4), folder, run.Machine())
+model = trainer.train(plan.Plan(data=data, stages=["slow:3", "distil:3"], batch=4), folder, run.Machine())
 torch.save((drawn, model.state_dict()), folder / f"{os.environ['RANK']}.pt")
 """
     with socket.create_server(("127.0.0.1", 0)) as free:

@@ -5,8 +5,8 @@ from typing import ClassVar
 import numpy as np
 from numba import types
 
-from sftrack_ros.bits import int64, uint64
-from sftrack_ros.compiled import kernel
+from sftrack_ros.core.bits import int64, uint64
+from sftrack_ros.core.compiled import kernel
 from sftrack_ros.events.codecs.decoder import P_SHIFT, SLOTS, Y_SHIFT, Decoder, Slots, Words, words_of
 from sftrack_ros.events.messages import CDR_EVENT_STRIDE, EVENT_BYTES
 

@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numba import types
 
-from sftrack_ros.bits import count_ones, int64, lowest_one, uint64
-from sftrack_ros.compiled import kernel
+from sftrack_ros.core.bits import count_ones, int64, lowest_one, uint64
+from sftrack_ros.core.compiled import kernel
 from sftrack_ros.events.codecs.decoder import P_SHIFT, SLOTS, Y_SHIFT, Decoder, Slots, Words, words_of
 
 WORDS = words_of(types.uint32)

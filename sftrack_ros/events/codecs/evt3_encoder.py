@@ -3,8 +3,8 @@
 import numpy as np
 from numba import from_dtype, types
 
-from sftrack_ros.bits import int64
-from sftrack_ros.compiled import kernel
+from sftrack_ros.core.bits import int64
+from sftrack_ros.core.compiled import kernel
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.array import EVENT, Events
 from sftrack_ros.events.codecs.decoder import Words

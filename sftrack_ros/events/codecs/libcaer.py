@@ -3,7 +3,7 @@
 import numpy as np
 from numba import types
 
-from sftrack_ros.compiled import kernel
+from sftrack_ros.core.compiled import kernel
 from sftrack_ros.events.codecs.decoder import P_SHIFT, SLOTS, Y_SHIFT, Decoder, Slots, Words, words_of
 
 WRAP_US = 1 << 31

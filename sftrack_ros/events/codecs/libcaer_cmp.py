@@ -2,7 +2,7 @@
 
 from numba import types
 
-from sftrack_ros.compiled import kernel
+from sftrack_ros.core.compiled import kernel
 from sftrack_ros.events.codecs import vectors
 from sftrack_ros.events.codecs.decoder import SLOTS, Y_SHIFT, Slots, Words
 

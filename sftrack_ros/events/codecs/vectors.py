@@ -9,8 +9,8 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from numba import types
 
-from sftrack_ros.bits import count_ones, int64, lowest_one, uint16, uint64
-from sftrack_ros.compiled import kernel
+from sftrack_ros.core.bits import count_ones, int64, lowest_one, uint16, uint64
+from sftrack_ros.core.compiled import kernel
 from sftrack_ros.events.codecs.decoder import P_SHIFT, Y_SHIFT, Decoder, Slots, Words, words_of
 
 WORDS = words_of(types.uint16)

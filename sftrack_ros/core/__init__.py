@@ -1,0 +1,1 @@
+"""What every other part uses: tracks, boxes, settings and compiled kernels."""

@@ -1,0 +1,1 @@
+"""From events to a model's inputs, for training and tracking alike."""

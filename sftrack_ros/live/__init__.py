@@ -1,0 +1,1 @@
+"""What the node does with a live stream. Nothing here imports rclpy."""

@@ -1,0 +1,1 @@
+"""Files, bags and text tables."""
