@@ -5,7 +5,6 @@ set -euo pipefail
 
 unset ROS_DISCOVERY_SERVER ROS_STATIC_PEERS
 export ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST
-[[ ${ROS_DISTRO:-} != humble ]] || export ROS_LOCALHOST_ONLY=1
 
 unshare=(unshare --net --mount)
 ((EUID == 0)) || unshare+=(--map-root-user)

@@ -7,6 +7,7 @@ shopt -s nullglob
 checkout=$(cd "$(dirname "$0")/.." && pwd -P)
 home=$1
 venv=$home/venv
+version=$(<"$checkout/.python-version")
 mkdir -p "$home"
 cd "$home"
 exec 9>lock
@@ -32,25 +33,38 @@ step() {
   echo "$stamp" >"$1.done"
 }
 
+# uv supplies the Python that .python-version names, whatever python3 is. Like pip, it should trust the system's certificates.
+export PATH=$PATH:$home/uv/bin UV_SYSTEM_CERTS=1
+
+install_uv() {
+  python3 -m venv --clear uv
+  uv/bin/python -m pip install uv
+}
+
+# Prints the path of the interpreter to use.
+find_python() {
+  if [[ ${ROS_VERSION:-} == 2 ]]; then
+    for python in python3 /usr/bin/python3; do
+      "$python" -c 'import rclpy, sys; assert sys.version_info >= (3, 12); print(sys.executable)' && return
+    done 2>/dev/null
+    fail "ROS 2 is sourced, but no Python of 3.12 or later imports its rclpy: use Jazzy or a later distribution"
+  fi
+  { uv python find --system "$version" || { uv python install --no-bin "$version" && uv python find --system "$version"; }; } \
+    2>/dev/null || fail "found no Python $version and could not download it: install it, as with 'pyenv install $version'"
+}
+
 pip_install() {
-  local limits=('setuptools<80') # colcon's limit, which torch would otherwise raise
-  # The system's compiled packages, such as the SciPy that numba looks for, break under another major NumPy.
-  [[ ${ROS_VERSION:-} != 2 ]] || limits+=("numpy==$("$venv/bin/python" -c 'import numpy; print(numpy.__version__[0])').*")
-  "$venv/bin/python" -m pip install "${limits[@]}" "$@"
+  local limits=('setuptools<80') # colcon's limit
+  # A sourced ROS 2 and the system's packages are compiled against the system's NumPy.
+  [[ ${ROS_VERSION:-} != 2 ]] || limits+=("numpy==$("$venv/bin/python" -c 'import numpy; print(numpy.__version__)')")
+  uv pip install --python "$venv" --compile-bytecode "${limits[@]}" "$@"
 }
 
 make_venv() {
-  if [[ ${ROS_VERSION:-} != 2 ]]; then
-    python3 -m venv --clear "$venv"
-    return
-  fi
-  for python in python3 /usr/bin/python3; do
-    if "$python" -c 'import rclpy'; then
-      "$python" -m venv --clear --system-site-packages "$venv"
-      return
-    fi
-  done
-  fail "ROS 2 is sourced, but python3 cannot import rclpy"
+  local options=(--clear --seed --python "$python")
+  [[ ${ROS_VERSION:-} != 2 ]] || options+=(--system-site-packages)
+  rm -f install_{build_tools,sftrack,test_tools}.done build_workspace.done
+  uv venv "${options[@]}" "$venv"
 }
 
 install_build_tools() {
@@ -69,11 +83,6 @@ install_sftrack() {
 }
 
 install_test_tools() {
-  if ! command -v nvidia-smi && ! "$venv/bin/python" -c 'import torch'; then
-    # Without a GPU, the CUDA build is several GB of waste. It is the last resort, below.
-    pip_install torch==2.13.0+cpu ||
-      pip_install --retries 1 --extra-index-url https://download.pytorch.org/whl/cpu torch==2.13.0+cpu || true
-  fi
   pip_install --editable "${checkout}[train,dev]"
 }
 
@@ -90,8 +99,10 @@ build_workspace() {
     --cmake-args -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=Release
 }
 
-[[ -f make_venv.done && -x $venv/bin/python ]] || rm -f ./*.done
-[[ -f make_venv.done ]] || step make_venv "setting up in $home" ""
+command -v uv >/dev/null || { rm -f install_uv.done && step install_uv "installing uv" ""; }
+[[ -x $venv/bin/python ]] || rm -f make_venv.done
+python=$(find_python)
+step make_venv "setting up in $home" "$version"
 step install_build_tools "installing the ROS 2 tools" "$(cat "$checkout/scripts/ros-wheels.txt")"
 step install_sftrack "installing the libraries" "$(cat "$checkout/setup.py")"
 [[ ${2:-} != test ]] || step install_test_tools "installing torch and the test tools" "$(cat "$checkout/setup.py")"

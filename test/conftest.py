@@ -14,8 +14,6 @@ os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_DOMAIN_ID"] = str(1 + os.getpid() % 100)
 for name in ("ROS_DISCOVERY_SERVER", "ROS_STATIC_PEERS"):
     os.environ.pop(name, None)
-if os.environ.get("ROS_DISTRO") == "humble":
-    os.environ["ROS_LOCALHOST_ONLY"] = "1"
 
 
 @pytest.fixture(scope="session")
