@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -6,7 +7,7 @@ from typer import Argument, Option
 
 from sftrack_ros.cli import options
 from sftrack_ros.cli.presenting import presenting
-from sftrack_ros.cli.running import Runner
+from sftrack_ros.cli.running import SHIPPED, Runner
 from sftrack_ros.core.settings import SETTINGS
 
 if TYPE_CHECKING:
@@ -32,6 +33,12 @@ ModesOption = Annotated[
         show_default=SETTINGS["mode"].default,
     ),
 ]
+ModelsOption = Annotated[
+    list[str] | None,
+    Option(
+        "--model", help="A model's path, or shipped. Give it again to compare.", metavar="PATH", show_default=SHIPPED
+    ),
+]
 
 
 def eval(
@@ -44,12 +51,17 @@ def eval(
     live: options.LiveOption = False,
     topic: options.TopicOption = None,
     size: options.SizeOption = None,
-    model: options.ModelOption = SETTINGS["model"].default,
+    models: ModelsOption = None,
     device: options.DeviceOption = SETTINGS["device"].default,
 ) -> None:
     """Track from the first label, and score the boxes against the others."""
-    names = dict.fromkeys(name.strip() for name in ",".join(modes or [SETTINGS["mode"].default]).split(","))
-    runners = [Runner.checked(name, model, device, live) for name in names]
+    modes = [name.strip() for name in ",".join(modes or [SETTINGS["mode"].default]).split(",")]
+    models = [model or SHIPPED for model in models or [SHIPPED]]
+    runners = {
+        f"{model} {mode}" if len(set(models)) > 1 else mode: Runner.checked(mode, model, device, live)
+        for model in models
+        for mode in modes
+    }
     sensor_size = options.parse_size(size)
 
     from sftrack_ros.evaluation.datasets import find_clips
@@ -61,24 +73,26 @@ def eval(
             with clip.named_in_errors():
                 clip.check()
         by_clip = [_evaluate(clip, runners, results) for clip in clips]
-        summaries = [Summary(runner.mode, [row[i] for row in by_clip]) for i, runner in enumerate(runners)]
+        summaries = [
+            Summary(name, [row[name] for row in by_clip], runner.model or SHIPPED) for name, runner in runners.items()
+        ]
         present(summaries, {clip.name: clip for clip in clips})
 
 
-def _evaluate(clip: "Clip", runners: list[Runner], results_folder: Path | None) -> list["Result"]:
+def _evaluate(clip: "Clip", runners: dict[str, Runner], results_folder: Path | None) -> dict[str, "Result"]:
     from sftrack_ros.evaluation.offline import PACKET_US, evaluate_steps
     from sftrack_ros.evaluation.timed import LIVE_RULE, RULE, first_label
     from sftrack_ros.evaluation.toolkit import write_result
 
-    results = []
+    results = {}
     with clip.named_in_errors():
         recording, labels = clip.open(), clip.labels()
         start, box = first_label(labels)
-        for runner in runners:
+        for name, runner in runners.items():
             with runner.following(recording, box, start, PACKET_US, clip.frames()) as steps:
                 evaluation = evaluate_steps(steps, labels)
             if results_folder:
-                write_result(results_folder, runner.mode, clip.name, evaluation)
+                write_result(results_folder, re.sub(r"\W", "_", name), clip.name, evaluation)
             result = clip.judge(evaluation)
-            results.append(replace(result, rule=LIVE_RULE) if runner.live and result.rule == RULE else result)
+            results[name] = replace(result, rule=LIVE_RULE) if runner.live and result.rule == RULE else result
     return results

@@ -20,7 +20,7 @@ def check_seconds(seconds: float | None) -> float | None:
 
 
 def _setting(name: str) -> object:
-    return Option(f"--{name}", help=SETTINGS[name].description, metavar="|".join(SETTINGS[name].choices) or "PATH")
+    return Option(f"--{name}", help=SETTINGS[name].description, metavar="|".join(SETTINGS[name].choices))
 
 
 RecordingArgument = Annotated[Path, Argument(help="A bag, or a file of events.", metavar="RECORDING")]
@@ -32,7 +32,7 @@ StartOption = Annotated[
     float, Option("--start", help="Seconds since the first event.", metavar="S", callback=check_seconds)
 ]
 ModeOption = Annotated[str, _setting("mode")]
-ModelOption = Annotated[str, _setting("model")]
+ModelOption = Annotated[str, Option(help="A model's path, or shipped.", metavar="PATH", show_default="shipped")]
 DeviceOption = Annotated[str, _setting("device")]
 TopicOption = Annotated[str | None, Option("--topic", help="The events topic of a bag that has several.")]
 SizeOption = Annotated[

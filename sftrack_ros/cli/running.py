@@ -14,16 +14,20 @@ if TYPE_CHECKING:
     from sftrack_ros.evaluation.offline import Step
     from sftrack_ros.recordings.recording import Recording
 
+SHIPPED = "shipped"
+
 
 class Runner(NamedTuple):
     mode: Mode
-    model: str
+    model: str  # empty for the shipped weights
     device: str
     live: bool
 
     @classmethod
     def checked(cls, mode: str, model: str, device: str, live: bool) -> "Runner":
-        return cls(check_setting("mode", mode), model, check_setting("device", device), live)
+        return cls(
+            check_setting("mode", mode), "" if model == SHIPPED else model, check_setting("device", device), live
+        )
 
     @contextmanager
     def following(

@@ -40,7 +40,7 @@ def track(
     from sftrack_ros.recordings.recording import open_recording
 
     recording = open_recording(path, topic, sensor_size)
-    states: Counter[State] = Counter()
+    state_us: Counter[State] = Counter()  # a row's state holds until the next row, or the recording's end
     with ExitStack() as stack:
         write = stack.enter_context(track_writer(output))
         film, period_us = None, None
@@ -51,17 +51,22 @@ def track(
             pictures = stack.enter_context(open_video(video))
             film = Film(pictures, recording.width, recording.height, choose_slowdown(recording, start), start)
             period_us = min(film.frame_us, PACKET_US)
-        newest, update_ms = None, None
+        newest, update_ms, rows = None, None, 0
         for step in stack.enter_context(runner.following(recording, first_box, start, period_us)):
-            for newest in step.tracks:
-                write(newest)
-                states[newest.state] += 1
+            for row in step.tracks:
+                write(row)
+                if newest:
+                    state_us[newest.state] += max(row.t - newest.t, 0)
+                newest, rows = row, rows + 1
             if film:
                 update_ms = step.update_ms or update_ms
                 film.add(step.packet.events, step.packet.end_us, newest, update_ms)
 
-    shares = ", ".join(f"{state!s} {count / states.total():.0%}" for state, count in states.most_common())
-    outcome = shares or "nothing moved; `sftrack info --snapshot` helps to choose a --box"
-    say(f"wrote {states.total()} boxes to {output}: {outcome}")
+    outcome = "nothing moved; `sftrack info --snapshot` helps to choose a --box"
+    if newest:
+        state_us[newest.state] += max(step.packet.end_us - newest.t, 1)
+        shares = (f"{state!s} {us / state_us.total():.0%}" for state, us in state_us.most_common())
+        outcome = f"{', '.join(shares)} of the time"
+    say(f"wrote {rows} boxes to {output}: {outcome}")
     if video:
         say(f"wrote {video}")

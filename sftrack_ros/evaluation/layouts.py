@@ -38,8 +38,8 @@ class FramedClip(Clip):
         return np.column_stack([np.maximum(self._frames[:, 1] - origin_us, 0) / 1e6, self._boxes])
 
     def judge(self, evaluation: Evaluation) -> Result:
-        boxes = np.array([track.box for track in evaluation.held])
-        return replace(Result.by_frame(self.name, boxes, self._truth, self._absent), evaluation=evaluation)
+        result = Result.by_frame(self.name, evaluation.boxes, self._truth, self._absent)
+        return replace(result, score=replace(result.score, false_share=evaluation.false_share), evaluation=evaluation)
 
     def _find_frames(self, count: int) -> NDArray:
         raise NotImplementedError

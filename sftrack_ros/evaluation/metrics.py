@@ -11,6 +11,8 @@ Floats = NDArray[np.float64]
 OVERLAP_THRESHOLDS = np.arange(21) / 20
 PIXEL_THRESHOLDS = np.arange(51.0)
 RELATIVE_THRESHOLDS = np.arange(51) / 100
+FALSE_OVERLAP = 0.1
+FIGURES = {"sr": "SR", "false_share": "False", "pr": "PR", "npr": "NPR"}  # attributes of a score, and their headings
 
 
 def overlap(boxes: Floats, truth: Floats) -> Floats:
@@ -30,20 +32,27 @@ def compare(boxes: Floats, truth: Floats) -> Floats:
     return np.column_stack([overlap(boxes, truth), np.hypot(*offset.T), np.hypot(*relative.T)])
 
 
+def false_share(boxes: Floats, truth: Floats, offered: NDArray[np.bool_] | bool = True) -> float:
+    """The percentage of labels at which a box is offered that is not on the target. An absent target has no size."""
+    return 100 * np.count_nonzero(offered & (overlap(boxes, truth) < FALSE_OVERLAP)) / max(len(truth), 1)
+
+
 @dataclass(frozen=True)
 class Score:
-    """The percentage of labels that pass each threshold."""
+    """The percentage of labels that pass each threshold, and of those that have a false box."""
 
     success: Floats
     precision: Floats
     normalised_precision: Floats
+    false_share: float
 
     @classmethod
-    def of(cls, comparisons: Floats, total: int) -> "Score":
+    def of(cls, comparisons: Floats, total: int, false_share: float) -> "Score":
         """Score rows of `compare` out of `total` labels; a label without a row is a miss."""
         overlaps, pixels, relative = comparisons.T[:, :, None]
         passes = overlaps > OVERLAP_THRESHOLDS, pixels <= PIXEL_THRESHOLDS, relative <= RELATIVE_THRESHOLDS
-        return cls(*(100 * passed.sum(axis=0) / total for passed in passes))
+        success, precision, normalised = (100 * passed.sum(axis=0) / total for passed in passes)
+        return cls(success, precision, normalised, false_share)
 
     @classmethod
     def mean(cls, scores: Sequence["Score"], *, skip_zero_curves: bool = False) -> "Score":
@@ -52,7 +61,8 @@ class Score:
             return curves.sum(axis=0) / max(counted, 1)
 
         kinds = zip(*((s.success, s.precision, s.normalised_precision) for s in scores), strict=True)
-        return cls(*(average(np.array(curves)) for curves in kinds))
+        success, precision, normalised = (average(np.array(curves)) for curves in kinds)
+        return cls(success, precision, normalised, sum(score.false_share for score in scores) / len(scores))
 
     @property
     def sr(self) -> float:
@@ -70,4 +80,4 @@ class Score:
         return float(self.normalised_precision[20])
 
     def as_dict(self) -> dict[str, float]:
-        return {"sr": round(self.sr, 4), "pr": round(self.pr, 4), "npr": round(self.npr, 4)}
+        return {name: round(float(getattr(self, name)), 4) for name in FIGURES}

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sftrack_ros.evaluation import timed, toolkit
-from sftrack_ros.evaluation.metrics import Floats, Score
+from sftrack_ros.evaluation.metrics import FIGURES, Floats, Score
 from sftrack_ros.evaluation.timed import Evaluation
 
 
@@ -45,6 +45,7 @@ class Summary:
 
     tracker: str
     results: Sequence[Result]
+    model: str | None = None  # unknown for boxes that were read from disk
 
     @property
     def rule(self) -> str:
@@ -65,6 +66,7 @@ class Summary:
         return {
             **self.score.as_dict(),
             "tracker": self.tracker,
+            "model": self.model,
             "rule": self.rule,
             "never_moving": self.never_moving.as_dict(),
             "clips": {result.clip: result.as_dict() for result in self.results},
@@ -92,10 +94,15 @@ def score_rows(summaries: Sequence[Summary]) -> list[tuple[str, list[Score]]]:
 
 def as_text(summaries: Sequence[Summary]) -> str:
     trackers = [*(summary.tracker for summary in summaries), "never-moving box"]
-    rows = [("", trackers), ("", [f"{'SR':>6} {'PR':>6} {'NPR':>6}"] * len(trackers))]
+    rows = [("", trackers), ("", [" ".join(f"{heading:>6}" for heading in FIGURES.values())] * len(trackers))]
     for clip, scores in score_rows(summaries):
-        rows.append((clip, [f"{score.sr:6.2f} {score.pr:6.2f} {score.npr:6.2f}" for score in scores]))
+        rows.append((clip, [" ".join(f"{getattr(score, name):6.2f}" for name in FIGURES) for score in scores]))
     first_width = max(len(clip) for clip, _ in rows)
-    widths = [max(len(tracker), 20) + 4 for tracker in trackers]
+    widths = [max(len(tracker), 7 * len(FIGURES) - 1) + 4 for tracker in trackers]
     lines = [clip.ljust(first_width) + "".join(map(str.rjust, cells, widths)) for clip, cells in rows]
-    return "\n".join([*lines, f"Rule: {summaries[0].rule}"])
+    return "\n".join([*lines, *footnotes(summaries)])
+
+
+def footnotes(summaries: Sequence[Summary]) -> list[str]:
+    models = ", ".join(dict.fromkeys(summary.model for summary in summaries if summary.model))
+    return [f"Model: {models}"] * bool(models) + [f"Rule: {summaries[0].rule}"]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sftrack_ros.core.track import Box, State, Track
 from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation.latency import Latencies
-from sftrack_ros.evaluation.metrics import Floats, Score, compare
+from sftrack_ros.evaluation.metrics import Floats, Score, compare, false_share
 
 RULE = "timed labels: each against the last box at or before it"
 LIVE_RULE = "live replay: each timed label against the box that a subscriber had by then, delay included"
@@ -74,8 +74,16 @@ class Evaluation:
     @cached_property
     def scored(self) -> NDArray[np.bool_]:
         """Which labels count: those that have the target, but for the first."""
-        present = is_present(self.labels)
-        return present & (present.cumsum() > 1)
+        return is_present(self.labels) & self.later
+
+    @cached_property
+    def later(self) -> NDArray[np.bool_]:
+        """The labels after the one that starts the tracker, absent ones included."""
+        return np.arange(len(self.labels)) > is_present(self.labels).argmax()
+
+    @cached_property
+    def boxes(self) -> Floats:
+        return np.array([track.box for track in self.held], float)
 
     @cached_property
     def has_target(self) -> NDArray[np.bool_]:
@@ -84,23 +92,28 @@ class Evaluation:
     @cached_property
     def comparisons(self) -> Floats:
         """The rows of `compare` for every label. A box that is not offered as the target's is a miss."""
-        rows = compare(np.array([track.box for track in self.held], float), self.labels[:, 1:])
+        rows = compare(self.boxes, self.labels[:, 1:])
         rows[~self.has_target] = 0, np.inf, np.inf
         return rows
 
+    @property
+    def false_share(self) -> float:
+        """The percentage of the later labels at which the box is `tracking` or `still`, but not on the target."""
+        return false_share(self.boxes[self.later], self.labels[self.later, 1:], self.has_target[self.later])
+
     @cached_property
     def score(self) -> Score:
-        return Score.of(self.comparisons[self.scored], int(self.scored.sum()))
+        return Score.of(self.comparisons[self.scored], int(self.scored.sum()), self.false_share)
 
     @cached_property
     def never_moving(self) -> Score:
         """The score of a box that stays on the first label."""
-        truth = self.labels[self.scored, 1:]
-        return Score.of(compare(np.array([first_label(self.labels)[1]]), truth), len(truth))
+        box, truth = np.array([first_label(self.labels)[1]]), self.labels[self.scored, 1:]
+        return Score.of(compare(box, truth), len(truth), false_share(box, self.labels[self.later, 1:]))
 
     def details(self) -> dict[str, Any]:
         """What is known beyond the score. Shares are percentages of labels."""
-        absent = ~is_present(self.labels) & (self.labels[:, 0] > first_label(self.labels)[0])
+        absent = ~is_present(self.labels) & self.later
         details: dict[str, Any] = {"labels": int(self.scored.sum())}
         for name, chosen in ("lost_when_present", self.scored), ("lost_when_absent", absent):
             if chosen.any():

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from sftrack_ros.core.outputs import replacing
 from sftrack_ros.errors import InputError
-from sftrack_ros.evaluation.metrics import Floats, Score, compare
+from sftrack_ros.evaluation.metrics import Floats, Score, compare, false_share
 from sftrack_ros.evaluation.timed import Evaluation
 
 RULE = "benchmark toolkit: one box a frame; PR at 20 px, NPR at 0.2"
@@ -34,12 +34,13 @@ def score_frames(boxes: Floats, truth: Floats, absent: NDArray[np.bool_]) -> Sco
     usable = np.isfinite(boxes).all(axis=1) & (boxes[:, 2:] > 0).all(axis=1)
     boxes = boxes[np.maximum.accumulate(np.arange(len(boxes)) * usable)]  # an unusable box repeats the one before
     boxes[0] = truth[0]
+    false = false_share(boxes[1:], np.where(absent[:, None], 0, truth)[1:], usable[1:])
     comparisons = compare(boxes, truth)
     comparisons[~(truth > 0).all(axis=1)] = -1  # a miss for success, but a hit for precision
-    return Score.of(comparisons[~absent], len(truth))  # an absent frame is a miss for every tracker
+    return Score.of(comparisons[~absent], len(truth), false)  # an absent frame is a miss for every tracker
 
 
-def write_result(folder: Path, mode: str, name: str, evaluation: Evaluation) -> None:
+def write_result(folder: Path, tracker: str, name: str, evaluation: Evaluation) -> None:
     """One line of x, y, w and h for each label. The toolkits know no lost state, so a lost target keeps its box."""
-    with replacing(folder / f"sftrack_{mode}_tracking_result" / f"{name}.txt") as draft:
-        np.savetxt(draft, [track.box for track in evaluation.held], "%.3f", "\t")
+    with replacing(folder / f"sftrack_{tracker}_tracking_result" / f"{name}.txt") as draft:
+        np.savetxt(draft, evaluation.boxes, "%.3f", "\t")

@@ -16,6 +16,7 @@ import cv2
 import numpy as np
 import pytest
 
+from sftrack_ros.core.shipped import WEIGHTS
 from sftrack_ros.evaluation.files import read_tracks, write_labels
 from sftrack_ros.events.array import make_events
 from sftrack_ros.recordings.writer import write_raw
@@ -64,7 +65,32 @@ def test_track_then_score_agrees_with_eval(folder):
     evaluated = json.loads(sftrack(folder, "eval", "ring.raw", "--labels", "ring.csv", "--json").stdout)
     assert scored["sr"] == pytest.approx(evaluated["sr"], abs=0.25)  # the file rounds boxes to 0.01 px
     assert evaluated["sr"] > 50 > 20 > evaluated["never_moving"]["sr"]
-    assert evaluated["rule"] == scored["rule"]
+    assert (evaluated["rule"], evaluated["model"], scored["model"]) == (scored["rule"], "shipped", None)
+    assert evaluated["false_share"] == scored["false_share"] == 0 < evaluated["never_moving"]["false_share"]
+
+
+def test_the_summary_weighs_states_by_time(folder):
+    """The ring moves for half a second, which gives most of the rows. Then a corner flickers for 4.5 s."""
+    write_raw(folder / "a.raw", 320, 240, [ring(), make_events(np.arange(600_000, 5_000_001, 100_000), 300, 9, 1)])
+    summary = sftrack(folder, "track", "a.raw", *BOX).stderr
+    tracks = list(read_tracks(folder / "boxes.csv"))
+    lasted_us = np.diff([track.t for track in tracks], append=5_000_000)
+    is_tracking = [str(track.state) == "tracking" for track in tracks]
+    assert f"tracking {np.average(is_tracking, weights=lasted_us):.0%}" in summary
+    assert np.mean(is_tracking) > 2 * np.average(is_tracking, weights=lasted_us)
+
+
+def test_two_models_stand_side_by_side(folder):
+    shutil.copytree(WEIGHTS, folder / "mine")
+    arguments = "eval ring.raw --model shipped --model mine --json --report a.html --results out"
+    trackers = json.loads(sftrack(folder, *arguments.split()).stdout)["trackers"]
+    assert {name: each["model"] for name, each in trackers.items()} == {
+        "shipped hybrid": "shipped",
+        "mine hybrid": "mine",
+    }
+    assert trackers["shipped hybrid"]["sr"] == trackers["mine hybrid"]["sr"] > 50
+    assert "Model: shipped, mine" in Page((folder / "a.html").read_text()).text
+    assert len(list(folder.glob("out/*/ring.txt"))) == 2
 
 
 def test_without_a_box_tracking_begins_after_the_start(folder):
@@ -103,10 +129,10 @@ def test_a_folder_in_two_modes_gives_one_table_and_one_self_contained_page(folde
 
     done = sftrack(folder, "eval", ".", "--mode", "fast,hybrid", "--report", "report.html")
 
-    heading, _, odd, plain, mean, rule = done.stdout.splitlines()
+    heading, _, odd, plain, mean, model, rule = done.stdout.splitlines()
     assert heading.split() == ["fast", "hybrid", "never-moving", "box"]
     assert odd.removeprefix(ODD_NAME).split() == plain.split()[1:] == mean.split()[1:]
-    assert rule.startswith("Rule: timed")
+    assert (model, rule[:11]) == ("Model: shipped", "Rule: timed")
     assert "unlabelled.raw" in done.stderr
     page = Page((folder / "report.html").read_text())
     links = [attributes[name] for _, attributes in page.tags for name in ("src", "href") if name in attributes]

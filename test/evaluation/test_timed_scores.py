@@ -55,6 +55,13 @@ def test_the_first_label_and_absent_ones_are_not_scored():
     assert run.details() == {"labels": 2, "lost_when_present": 0, "lost_when_absent": 50}
 
 
+def test_a_box_off_the_target_or_without_one_is_false_unless_it_is_lost():
+    far = (200, 10, 20, 10)
+    labels = labels_of(ABSENT, BOX, BOX, far, ABSENT, ABSENT, far)
+    run = Evaluation.of(labels, [track(0), track(4, state=State.STILL), track(5, state=State.LOST)])
+    assert (run.false_share, run.score.false_share, run.never_moving.false_share) == (40, 40, 80)
+
+
 def test_a_label_before_the_first_box_is_a_miss():
     assert Evaluation.of(labels_of(BOX, BOX, BOX), [track(1.5)]).score.pr == 50
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from sftrack_ros.drawing.colours import LABEL, STATE_COLOURS
 from sftrack_ros.evaluation.latency import Latencies
-from sftrack_ros.evaluation.metrics import OVERLAP_THRESHOLDS, PIXEL_THRESHOLDS, RELATIVE_THRESHOLDS
+from sftrack_ros.evaluation.metrics import FIGURES, OVERLAP_THRESHOLDS, PIXEL_THRESHOLDS, RELATIVE_THRESHOLDS
 from sftrack_ros.evaluation.report.charts import Axis, Chart
-from sftrack_ros.evaluation.results import Summary, score_rows
+from sftrack_ros.evaluation.results import Summary, footnotes, score_rows
 from sftrack_ros.evaluation.timed import Evaluation, is_present
 
 if TYPE_CHECKING:
@@ -64,6 +64,8 @@ def render_report(
     return template.render(
         title=title,
         summaries=summaries,
+        figures=FIGURES,
+        footnotes=footnotes(summaries),
         rows=score_rows(summaries),
         curves=_curves(summaries),
         latencies=latencies,
