@@ -6,11 +6,11 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from orbit import Orbit, box_at
 from rich.console import Console
 from rich.table import Table
+from rig import keep_dds_local
 
-from benchmarks.orbit import Orbit, box_at
-from benchmarks.rig import keep_dds_local
 from sftrack_ros.evaluation.files import read_labels, write_labels
 from sftrack_ros.recordings.writer import write_raw
 

@@ -17,12 +17,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from orbit import FIRST_BOX, Orbit
 from rich.console import Console
 from rich.table import Table
+from rig import cpu_seconds, local_rig, memory_mb, node_process, pack_packet
 
-from benchmarks.orbit import FIRST_BOX, Orbit
 from benchmarks.peers import nanotrack_update_ms
-from benchmarks.rig import cpu_seconds, local_rig, memory_mb, node_process, pack_packet
 from sftrack_ros.core.track import State
 from sftrack_ros.events.array import make_events
 from sftrack_ros.events.codecs.evt3_encoder import Evt3Encoder

@@ -11,12 +11,12 @@ from collections import Counter
 from itertools import cycle
 
 import numpy as np
+from faults import FAULTS, PACKET_MS, RESTARTS, Camera
+from orbit import FIRST_BOX
 from rich.console import Console
 from rich.table import Table
+from rig import Rig, local_rig, memory_mb, node_process
 
-from benchmarks.faults import FAULTS, PACKET_MS, RESTARTS, Camera
-from benchmarks.orbit import FIRST_BOX
-from benchmarks.rig import Rig, local_rig, memory_mb, node_process
 from sftrack_ros.events.codecs.evt3_words import WRAP_US
 
 RECOVERY_MS = 200

@@ -4,10 +4,10 @@ pytest.importorskip("sftrack.msg")
 
 import torch
 from event_camera_msgs.msg import EventPacket
+from faults import Camera
+from orbit import FIRST_BOX
+from rig import Rig
 
-from benchmarks.faults import Camera
-from benchmarks.orbit import FIRST_BOX
-from benchmarks.rig import Rig
 from sftrack_ros import State
 from sftrack_ros.model.checkpoint import save_model
 

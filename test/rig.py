@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticArray
 from event_camera_msgs.msg import EventPacket
+from orbit import box_at
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from sftrack.msg import Track as TrackMessage
 
-from benchmarks.orbit import box_at
 from sftrack_ros.core.track import State
 from sftrack_ros.live.wire import unpack_track
 from sftrack_ros.ros.player import DRIVER_QOS, player_node
@@ -117,8 +117,6 @@ class Rig(AbstractContextManager):
 def keep_dds_local():
     """For this process and its children."""
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    if os.environ.get("ROS_DISTRO") == "humble":
-        os.environ["ROS_LOCALHOST_ONLY"] = "1"
 
 
 @contextmanager

@@ -14,8 +14,10 @@ pytest.importorskip("sftrack.msg")
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from event_camera_msgs.msg import EventPacket
+from faults import change_the_sensor
 from geometry_msgs.msg import Vector3Stamped
 from live_node import LiveNode
+from orbit import FIRST_BOX, SIDE, box_at
 from rcl_interfaces.srv import DescribeParameters, GetParameters
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from rclpy.time import Time
@@ -25,8 +27,6 @@ from sftrack.msg import Track
 from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection2DArray
 
-from benchmarks.faults import change_the_sensor
-from benchmarks.orbit import FIRST_BOX, SIDE, box_at
 from sftrack_ros.core.settings import NO_BOX, SETTINGS
 from sftrack_ros.core.track import State
 from sftrack_ros.drawing.colours import STATE_COLOURS

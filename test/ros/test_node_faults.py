@@ -6,9 +6,10 @@ import pytest
 
 pytest.importorskip("sftrack.msg")
 
-from benchmarks.faults import ARRAY_FAULTS, FAULTS, RESTARTS, lose_packets, random_payloads, restart_the_driver
-from benchmarks.orbit import box_at
-from benchmarks.rig import pack_packet
+from faults import ARRAY_FAULTS, FAULTS, RESTARTS, lose_packets, random_payloads, restart_the_driver
+from orbit import box_at
+from rig import pack_packet
+
 from sftrack_ros.core.track import State
 from sftrack_ros.events.codecs.evt3_words import WRAP_US
 

@@ -6,17 +6,17 @@ from pathlib import Path
 from diagnostic_msgs.msg import DiagnosticArray
 from dvs_msgs.msg import EventArray
 from event_camera_msgs.msg import EventPacket
+from faults import Camera
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
+from orbit import FIRST_BOX
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.parameter import Parameter
 from rclpy.time import Time
+from rig import Rig
 from ros_helpers import NodeProcess, Probe
 from sftrack.srv import SetTarget
 
-from benchmarks.faults import Camera
-from benchmarks.orbit import FIRST_BOX
-from benchmarks.rig import Rig
 from sftrack_ros.core.settings import SETTINGS
 
 # A test's own pauses on a busy machine must not read as a silent camera.

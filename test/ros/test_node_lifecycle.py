@@ -13,11 +13,11 @@ from event_camera_msgs.msg import EventPacket
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from live_node import LiveNode
+from orbit import FIRST_BOX
 from rclpy.qos import qos_profile_sensor_data
+from rig import memory_mb
 from std_msgs.msg import String
 
-from benchmarks.orbit import FIRST_BOX
-from benchmarks.rig import memory_mb
 from sftrack_ros.core.track import State
 
 
