@@ -16,7 +16,6 @@ setup(
     package_data={"": ["*"]},
     entry_points={"console_scripts": ["sftrack = sftrack_ros.cli:main"]},
     install_requires=[
-        "aedat>=2.3",
         "av>=19.2",
         "coverage>=7.19",  # numba imports it if it is there, and fails on the 7.4 that comes with Jazzy
         "h5py>=3.16",

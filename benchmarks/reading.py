@@ -15,10 +15,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+import samples
 from rich.console import Console
 from rich.table import Table
 
-from benchmarks import samples
 from sftrack_ros.events.array import make_events
 from sftrack_ros.events.messages import parse_array, parse_packet
 from sftrack_ros.events.stream import MessageStream

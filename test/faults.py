@@ -4,10 +4,10 @@ import time
 from functools import cache
 
 import numpy as np
+import samples
 from orbit import SIDE, Orbit
 from rig import pack_packet
 
-from benchmarks import samples
 from sftrack_ros.events.array import join_events, make_events
 from sftrack_ros.events.codecs.evt3_encoder import Evt3Encoder
 from sftrack_ros.events.codecs.evt3_words import WRAP_US

@@ -51,6 +51,7 @@ def eval(
     live: options.LiveOption = False,
     topic: options.TopicOption = None,
     size: options.SizeOption = None,
+    time_unit: options.TimeUnitOption = None,
     models: ModelsOption = None,
     device: options.DeviceOption = SETTINGS["device"].default,
 ) -> None:
@@ -67,7 +68,7 @@ def eval(
     from sftrack_ros.evaluation.datasets import find_clips
     from sftrack_ros.evaluation.results import Summary
 
-    clips = [replace(clip, topic=topic, size=sensor_size) for clip in find_clips(path, labels)]
+    clips = [replace(clip, topic=topic, size=sensor_size, time_unit=time_unit) for clip in find_clips(path, labels)]
     with presenting(path, as_json, report) as present:
         for clip in clips:  # a fault in the last clip should not wait for the others' tracking
             with clip.named_in_errors():

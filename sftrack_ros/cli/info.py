@@ -28,6 +28,7 @@ def info(
     at: AtOption = None,
     topic: options.TopicOption = None,
     size: options.SizeOption = None,
+    time_unit: options.TimeUnitOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
     """Describe a recording, and show a moment of it."""
@@ -41,7 +42,7 @@ def info(
     from sftrack_ros.evaluation.survey import survey
     from sftrack_ros.recordings.recording import open_recording
 
-    recording = open_recording(path, topic, sensor_size)
+    recording = open_recording(path, topic, sensor_size, time_unit)
     with reading(recording, "Reading") as chunks:
         facts = survey(chunks)
     if at is not None and at > facts.duration_s:

@@ -38,6 +38,9 @@ TopicOption = Annotated[str | None, Option("--topic", help="The events topic of 
 SizeOption = Annotated[
     str | None, Option("--size", help="The sensor's size, where the file does not say.", metavar="WxH")
 ]
+TimeUnitOption = Annotated[
+    str | None, Option("--time-unit", help="The unit of time in a text or array file.", metavar="s|ms|us|ns")
+]
 LiveOption = Annotated[
     bool, Option("--live", help="Play the recording through the node in real time, delay included. Needs ROS 2.")
 ]

@@ -20,6 +20,7 @@ def play(
     wait: Annotated[bool, Option(help="Start only once someone subscribes.")] = True,
     topic: options.TopicOption = None,
     size: options.SizeOption = None,
+    time_unit: options.TimeUnitOption = None,
 ) -> None:
     """Publish a recording as EventPackets at its own pace, as a camera would."""
     for name, value, least in ("--rate", rate, 0.001), ("--packet-ms", packet_ms, 0.1):
@@ -30,7 +31,7 @@ def play(
     from sftrack_ros.live.player_packets import cut_packets, read_ahead
     from sftrack_ros.recordings.recording import open_recording
 
-    recording = open_recording(path, topic, options.parse_size(size))
+    recording = open_recording(path, topic, options.parse_size(size), time_unit)
     period_us = round(packet_ms * 1000)
     with player_node() as node, progress_bar("Playing") as advance:
         player = Player(node, to, recording.width, recording.height, rate=rate, frame_id=frame_id)

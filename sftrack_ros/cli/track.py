@@ -27,6 +27,7 @@ def track(
     live: options.LiveOption = False,
     topic: options.TopicOption = None,
     size: options.SizeOption = None,
+    time_unit: options.TimeUnitOption = None,
     model: options.ModelOption = SETTINGS["model"].default,
     device: options.DeviceOption = SETTINGS["device"].default,
 ) -> None:
@@ -39,7 +40,7 @@ def track(
     from sftrack_ros.evaluation.offline import PACKET_US
     from sftrack_ros.recordings.recording import open_recording
 
-    recording = open_recording(path, topic, sensor_size)
+    recording = open_recording(path, topic, sensor_size, time_unit)
     state_us: Counter[State] = Counter()  # a row's state holds until the next row, or the recording's end
     with ExitStack() as stack:
         write = stack.enter_context(track_writer(output))

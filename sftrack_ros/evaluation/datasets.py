@@ -28,9 +28,10 @@ class Clip:
     labels_path: Path
     topic: str | None = None
     size: tuple[int, int] | None = None
+    time_unit: str | None = None
 
     def open(self) -> Recording:
-        return open_recording(self.recording_path, self.topic, self.size)
+        return open_recording(self.recording_path, self.topic, self.size, self.time_unit)
 
     def labels(self) -> Floats:
         return read_labels(self.labels_path)

@@ -12,21 +12,24 @@ from sftrack_ros.core.outputs import replacing
 from sftrack_ros.core.track import State, Track
 from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation.metrics import Floats
-from sftrack_ros.recordings.formats.columns import ALIASES, UNITS, words_in
-from sftrack_ros.recordings.tables import Table
+from sftrack_ros.recordings.formats.columns import ALIASES
+from sftrack_ros.recordings.tables import Table, words_in
+from sftrack_ros.recordings.times import UNIT_WORDS, US_PER_UNIT, named_unit
 
 LABEL_COLUMNS = ("t", "x", "y", "w", "h")
 TRACK_COLUMNS = ("t", "id", "x", "y", "w", "h", "vx", "vy", "score", "state")
 _SYNONYMS = dict.fromkeys(ALIASES["t"], "t") | {"width": "w", "height": "h", "left": "x", "top": "y"}
-_UNIT_WORDS = {"px", "pixel", "pixels"}.union(*UNITS.values())
+_UNIT_WORDS = {"px", "pixel", "pixels", *UNIT_WORDS}
 _STATES = {spelling: state for state in State for spelling in (str(state), str(state.value))}
 
 
 def read_labels(path: str | Path) -> Floats:
-    """Rows of t, x, y, w, h in time order. A box of zero size says that the target is absent."""
+    """Rows of t, x, y, w, h in time order. A box of zero size says that the target is absent, as does `lost`."""
     labels: dict[float, tuple[float, ...]] = {}
-    for line, (t, *box), _ in _timed_rows(path):
-        if all(map(math.isnan, box)):
+    for line, (t, *box), state in _timed_rows(path):
+        if state is not None:  # a tracker's boxes, of which the last at each time holds
+            labels.pop(t, None)
+        if all(map(math.isnan, box)) or (state is not None and not state.has_target):
             box = [0.0] * 4
         if not all(map(math.isfinite, box)) or min(box[2:]) < 0:
             raise InputError(f"{path}, line {line}: not a box: x, y, w, h are numbers, and w and h not negative")
@@ -44,10 +47,8 @@ def write_labels(path: str | Path, labels: Floats) -> None:
 
 def read_tracks(path: str | Path) -> Iterator[Track]:
     """The time (in µs), box and state of each row. Where there is no state, a row without a real box is `lost`."""
-    for line, (t, x, y, w, h), state_name in _timed_rows(path):
-        state = _STATES.get(state_name.lower())
-        if state is None:
-            raise InputError(f"{path}, line {line}: unknown state {state_name!r}; use {', '.join(map(str, State))}")
+    for _, (t, x, y, w, h), state in _timed_rows(path):
+        state = State.TRACKING if state is None else state
         if not (math.isfinite(x + y + w + h) and w > 0 and h > 0):
             x = y = w = h = 0.0
             state = State.LOST if state.has_target else state
@@ -99,13 +100,12 @@ def _format(track: Track) -> str:
     return f"{t / 1e6:.6f},{target},{x:.2f},{y:.2f},{w:.2f},{h:.2f},{vx:.1f},{vy:.1f},{score:.3f},{state!s}\n"
 
 
-def _timed_rows(path: str | Path) -> Iterator[tuple[int, list[float], str]]:
+def _timed_rows(path: str | Path) -> Iterator[tuple[int, list[float], State | None]]:
     """Each row's line number, its t, x, y, w, h (NaN where a cell is empty), and its state if it has one."""
     table = Table(path)
     columns = _find_columns(table, LABEL_COLUMNS)
     names = [_column_name(title) for title in table.names or LABEL_COLUMNS]
-    time_words = set(words_in((table.names or names)[columns[0]]))
-    seconds_per_unit = next((us / 1e6 for us, units in UNITS.items() if units & time_words), 1)
+    seconds_per_unit = US_PER_UNIT[named_unit((table.names or names)[columns[0]]) or "s"] / 1e6
     for line, cells in table.rows():
         if len(cells) > len(names):
             raise table.error(line, f"expected {len(names)} cells, found {len(cells)}")
@@ -115,7 +115,10 @@ def _timed_rows(path: str | Path) -> Iterator[tuple[int, list[float], str]]:
             raise table.error(line, "t is missing, or not a time")
         if 0 < sum(not cells[column] for column in columns[1:]) < 4:
             raise table.error(line, "a part of the box is missing")
-        yield line, [t * seconds_per_unit, *box], cells[names.index("state")] if "state" in names else "tracking"
+        state = cells[names.index("state")] if "state" in names else None
+        if state is not None and state.lower() not in _STATES:
+            raise table.error(line, f"unknown state {state!r}; use {', '.join(map(str, State))}")
+        yield line, [t * seconds_per_unit, *box], None if state is None else _STATES[state.lower()]
 
 
 def _find_columns(table: Table, wanted: Sequence[str]) -> list[int]:

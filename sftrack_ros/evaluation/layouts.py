@@ -64,7 +64,7 @@ class FramedClip(Clip):
 
 class EventVotClip(FramedClip):
     def open(self) -> Recording:
-        return open_recording(self.recording_path, self.topic, self.size or EVENTVOT_SENSOR)
+        return open_recording(self.recording_path, self.topic, self.size or EVENTVOT_SENSOR, self.time_unit or "us")
 
     def _find_frames(self, count: int) -> NDArray:
         """Those of the images that were labelled: equal slices, one more than there are boxes, less the first."""
@@ -76,7 +76,7 @@ class EventVotClip(FramedClip):
 
 class CoesotClip(FramedClip):
     def _find_frames(self, count: int) -> NDArray:
-        return _camera_frames(self.recording_path, "exposure_", 0, count)
+        return _camera_frames(self.recording_path, True, 0, count)
 
 
 class Fe108Clip(FramedClip):
@@ -85,7 +85,7 @@ class Fe108Clip(FramedClip):
         self._first_frame()
 
     def _find_frames(self, count: int) -> NDArray:
-        return _camera_frames(self.recording_path, "", self._first_frame(), count)
+        return _camera_frames(self.recording_path, False, self._first_frame(), count)
 
     def _first_frame(self) -> int:
         folder = self.recording_path.absolute().parent
@@ -131,14 +131,10 @@ def _lines(path: Path) -> list[str]:
     return [line.strip() for line in path.read_text("utf-8-sig", "replace").splitlines() if line.strip()]
 
 
-def _camera_frames(path: Path, part: str, first: int, count: int) -> NDArray:
-    import aedat
+def _camera_frames(path: Path, exposure: bool, first: int, count: int) -> NDArray:
+    from sftrack_ros.recordings.formats.aedat4 import Aedat4Recording
 
-    try:
-        frames = (packet["frame"] for packet in aedat.Decoder(str(path)) if "frame" in packet)
-        spans = [(frame[f"{part}begin_t"], frame[f"{part}end_t"]) for frame in frames]
-    except RuntimeError as error:
-        raise InputError(f"cannot read the frames of {path}: {error}") from error
+    spans = Aedat4Recording(path, None, None, None).frame_times(exposure)
     if len(spans) < first + count:
         raise InputError(f"{path} has {len(spans)} frames, but the labels need {first + count}")
-    return np.array(spans[first : first + count], np.int64)
+    return spans[first : first + count]

@@ -52,7 +52,7 @@ def on_value(polarities: set[float]) -> float:
         found = ", ".join(f"{value:g}" for value in sorted(polarities)[:5])
         raise InputError(f"polarity must have two values, but has {found}{' and more' * (len(polarities) > 5)}")
     highest = max(polarities, default=1)
-    is_minus_one = highest >= 255 and 0 not in polarities  # in an unsigned type
+    is_minus_one = highest >= 255 and polarities <= {1, highest}  # in an unsigned type
     return 1 if is_minus_one or (highest <= 0 and len(polarities) == 1) else highest
 
 

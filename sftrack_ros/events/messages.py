@@ -4,7 +4,7 @@ import struct
 from typing import NamedTuple
 
 from sftrack_ros.errors import InputError
-from sftrack_ros.events.codecs import CDR_ARRAY, ROS1_ARRAY
+from sftrack_ros.events.codecs import CDR_ARRAY, ROS1_ARRAY, WIDE_ARRAY
 from sftrack_ros.events.limits import MAX_PACKET_BYTES
 
 # The name does not tell the layout: the second is EventPacket under its old name.
@@ -13,6 +13,7 @@ ARRAY_TYPES = ("dvs_msgs/msg/EventArray", "dv_ros2_msgs/msg/EventArray", "prophe
 
 EVENT_BYTES = 13
 CDR_EVENT_STRIDE = 16
+WIDE_EVENT_BYTES = 20
 
 _LITTLE_ENDIAN_CDR = b"\x00\x01"
 _MAX_TEXT_BYTES = 4096
@@ -57,6 +58,9 @@ def parse_array(data: bytes | memoryview, ros1: bool = False) -> Message:
         raise InputError(f"a message of {len(view)} bytes is too short for an EventArray") from None
     encoding, stride = (ROS1_ARRAY, EVENT_BYTES) if ros1 else (CDR_ARRAY, CDR_EVENT_STRIDE)
     length = (count - 1) * stride + EVENT_BYTES if count else 0
+    # Two ROS 2 ports of prophesee_event_msgs share one name. One has wider events, and the width before the height.
+    if count and not ros1 and len(view) - at - 4 == count * WIDE_EVENT_BYTES:
+        encoding, length, width, height = WIDE_ARRAY, count * WIDE_EVENT_BYTES, height, width
     return Message(stamp_ns, frame_id, width, height, None, 0, encoding, _payload(view, at + 4, length))
 
 

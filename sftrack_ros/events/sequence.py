@@ -1,12 +1,9 @@
 """The order of packets: which were lost, which are late, and whether the stream has begun again."""
 
 from enum import Enum, auto
-from typing import Generic, TypeVar
 
 from sftrack_ros.events.limits import MAX_PACKET_BYTES
 from sftrack_ros.events.messages import Message
-
-Item = TypeVar("Item")
 
 # A short fall may be a burst of repeated packets, so it must last longer than one before it counts as a restart.
 NEAR_PACKETS = 100
@@ -16,8 +13,8 @@ PATIENCE_US = 60_000
 FAR_PATIENCE_PACKETS = 3
 
 
-class Doubtful(Generic[Item]):
-    """Packets that do not continue the stream, kept in case they turn out to be its new course."""
+class Doubtful[Item]:
+    """Packets that do not continue the stream, kept in case they turn out to be its new start."""
 
     def __init__(self) -> None:
         self.run: list[Item] = []  # the latest ones that follow each other

@@ -6,6 +6,7 @@ from pathlib import Path
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.limits import Size
 from sftrack_ros.recordings.formats.base import Recording
+from sftrack_ros.recordings.times import UNIT_WORDS
 
 __all__ = ["Recording", "is_recording", "open_recording"]
 
@@ -17,22 +18,30 @@ _FORMATS = (
     ("aedat3.Aedat3Recording", (b"#!AER-DAT3",), ()),
     ("aedat2.Aedat2Recording", (b"#!AER-DAT2", b"#!AER-DAT1"), (".aedat", ".aedat2")),
     ("event_stream.EventStreamRecording", (b"Event Stream\x02", b"Event Stream\x01"), (".es",)),
-    ("hdf5.Hdf5Recording", (b"\x89HDF",), (".h5", ".hdf5")),
-    ("raw.RawRecording", (), (".raw",)),
+    ("hdf5.Hdf5Recording", (b"\x89HDF", b"MATLAB 7.3"), (".h5", ".hdf5")),
+    ("arrays.NumpyRecording", (b"\x93NUMPY",), (".npy", ".npz")),
+    ("arrays.MatlabRecording", (b"MATLAB 5",), (".mat",)),
+    ("raw.RawRecording", (), (".raw", ".evt2")),
     ("dat.DatRecording", (), (".dat",)),
     ("text.TextRecording", (), (".csv", ".tsv", ".txt")),
 )
-_NAMES = "ROS bags, Prophesee .raw and .dat, AEDAT, Event Stream, HDF5 and CSV"
+_NAMES = "ROS bags, Prophesee .raw and .dat, AEDAT, Event Stream, HDF5, NumPy, MATLAB and CSV"
 
 
-def open_recording(path: str | Path, topic: str | None = None, size: Size | None = None) -> Recording:
-    """Open a file or a bag's folder. `topic` picks one of several cameras; `size` is the sensor's (width, height)."""
+def open_recording(
+    path: str | Path, topic: str | None = None, size: Size | None = None, time_unit: str | None = None
+) -> Recording:
+    """Open a file or a bag's folder. `topic` picks one of several cameras; `size` is the sensor's (width, height).
+
+    `time_unit` is s, ms, us or ns, for text and arrays; the other formats fix their own.
+    """
     path = Path(path).expanduser()
+    if time_unit is not None and time_unit.lower() not in UNIT_WORDS:
+        raise InputError(f"the unit of time is s, ms, us or ns, not {time_unit!r}")
     try:
         module, name = _reader_of(path).split(".")
-        recording: Recording = getattr(import_module(f"sftrack_ros.recordings.formats.{module}"), name)(
-            path, topic, size
-        )
+        reader = getattr(import_module(f"sftrack_ros.recordings.formats.{module}"), name)
+        recording: Recording = reader(path, topic, size, time_unit and UNIT_WORDS[time_unit.lower()])
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
     return recording

@@ -5,6 +5,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -18,9 +19,11 @@ SAMPLE_LINES = 300
 MIN_NUMBERS = 3  # a line with fewer is a title or a detail of the export
 MAX_LINE_CHARS = 1 << 16
 BLOCK_CHARS = 1 << 18
+MAX_SLICES, SLICE_CHARS = 32, 1 << 12  # of a sample, beside the start
 
 _COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|%|//|```)")  # a spreadsheet's #N/A or #DIV/0! is a bad cell
-_BOOLEAN = re.compile(r"(True|true|TRUE)|False|false|FALSE")
+_BOOLEAN = re.compile(r"\b(?:(true|on)|false|off)\b", re.IGNORECASE)
+_SIZE = re.compile(r"\s*\d{2,4}[ ,;\t]+\d{2,4}[ ,;\t]*")
 _UNIT = re.compile(r"[(\[]?([mμun]?s|sec|seconds?|px|pixels?|px/s|-|)[)\]]?")
 _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{mark} ']\d{{3}})+([^\d{mark}]\d*)?") for mark in ",."}
 
@@ -48,26 +51,25 @@ class Table:
         for first_line, text in self._text_blocks():
             yield from self._rows(first_line, text)
 
-    def blocks(self, columns: Sequence[int], may_be_cut: bool = False) -> Iterator[NDArray[np.float64]]:
-        """Yield the finite numbers in the given columns, many rows at a time.
-
-        With `may_be_cut`, an unfinished last row is left out and sets `is_cut_short`.
-        """
-        from sftrack_ros.recordings.plain_rows import parse_plain_rows  # rows() does without numba
-
+    def blocks(self, columns: Sequence[int]) -> Iterator[NDArray[np.float64]]:
+        """Yield the finite numbers in the given columns, many rows at a time. An unfinished last row is left out."""
         for first_line, text in self._text_blocks():
-            whole, _, last = text.rpartition("\n")
-            if may_be_cut and 0 < len(self._cells(last)) < self.width:
-                text, self.is_cut_short = whole, True
-            if "e" in text or "E" in text:
-                text = _BOOLEAN.sub(lambda match: "1" if match[1] else "0", text)
-            block = parse_plain_rows(text, self._separator, self._decimal_mark or "\0", self.width)
-            if block is None:
-                block = np.array([self._numbers(cells, line, columns) for line, cells in self._rows(first_line, text)])
-            else:
-                block = block[:, columns]
-            if len(block):
-                yield block
+            yield self._block(first_line, text, columns)
+
+    def sample(self, columns: Sequence[int]) -> tuple[NDArray[np.float64], int]:
+        """Return the first rows and slices of the rest, up to the last, and about how many rows there are."""
+        first_line, text = next(self._text_blocks(BLOCK_CHARS // 2), (0, ""))
+        parts, size = [self._block(first_line, text, columns)], self.path.stat().st_size
+        if len(text) < BLOCK_CHARS // 2:
+            return parts[0], len(parts[0])
+        done = round(self.progress * size)
+        slices = min(MAX_SLICES, size // BLOCK_CHARS + 1)
+        with self._open() as file:
+            for offset in np.linspace(done, max(done, size - SLICE_CHARS), slices + 1, dtype=int)[1:].tolist():
+                file.seek(offset)
+                with suppress(InputError):  # reading will name the line
+                    parts.append(self._block(0, "\n".join(file.read(SLICE_CHARS).split("\n")[1:-1]), columns))
+        return np.concatenate(parts), len(parts[0]) * size // done
 
     def number(self, cell: str, line: int) -> float:
         text = _normalise(cell)
@@ -93,7 +95,28 @@ class Table:
             raise InputError(f"cannot read {self.path}: {error.strerror}") from None
 
     def _cells(self, line: str) -> list[str]:
-        return [] if _COMMENT.match(line) else _split(line, self._separator)
+        """A row of numbers with another separator, as in files that were joined, is a row all the same."""
+        cells = [] if _COMMENT.match(line) else _split(line, self._separator)
+        if cells and not _looks_numeric(cells[0]):
+            for separator in SEPARATORS:
+                if len(other := _split(line, separator)) == _count_numbers(other) >= MIN_NUMBERS:
+                    return other
+        return cells
+
+    def _block(self, first_line: int, text: str, columns: Sequence[int]) -> NDArray[np.float64]:
+        from sftrack_ros.recordings.plain_rows import parse_plain_rows  # rows() does without numba
+
+        whole, _, last = text.rpartition("\n")
+        if 0 < len(self._cells(last)) < self.width:
+            text, self.is_cut_short = whole, True
+        form = self._separator, self._decimal_mark or "\0", self.width
+        if (block := parse_plain_rows(text, *form)) is None:
+            text = _BOOLEAN.sub(lambda match: "1" if match[1] else "0", text)
+            block = parse_plain_rows(text, *form)
+        if block is not None:
+            return block[:, columns]
+        rows = [self._numbers(cells, line, columns) for line, cells in self._rows(first_line, text)]
+        return np.array(rows).reshape(-1, len(columns))
 
     def _find_header(self, lines: list[str]) -> tuple[list[str] | None, int, int]:
         """Return the column names, the number of lines before the data, and the number of columns."""
@@ -112,17 +135,18 @@ class Table:
                 for column, unit in enumerate(units[: len(names)]):
                     names[column] += f" ({unit.strip('()[]')})" if unit.strip("-") else ""
                 return names, start or index + 1, len(names)
-        while first and len(rows[first - 1]) == width > 0 and _count_numbers(rows[first - 1]):
-            first -= 1  # a faulty first row is an error, not a title
+        for index, row in enumerate(rows[:first]):  # a faulty or short first row is no title
+            if (count := _count_numbers(row)) and len(row) in (count, width) and not _SIZE.fullmatch(lines[index]):
+                return None, index, width
         return None, first, width
 
-    def _text_blocks(self) -> Iterator[tuple[int, str]]:
+    def _text_blocks(self, chars: int = BLOCK_CHARS) -> Iterator[tuple[int, str]]:
         """Yield the data in runs of whole lines, each with the number of its first."""
         with self._open() as file:
             size = max(1, self.path.stat().st_size)
             done = sum(len(file.readline(MAX_LINE_CHARS)) for _ in range(self._start))
             first_line = self._start + 1
-            while text := file.read(BLOCK_CHARS):
+            while text := file.read(chars):
                 text += (rest := file.readline(MAX_LINE_CHARS))
                 next_line = first_line + text.count("\n")
                 if len(rest) == MAX_LINE_CHARS:
@@ -144,6 +168,10 @@ class Table:
         if not all(map(math.isfinite, numbers)):
             raise self.error(line, "a number is NaN or infinite")
         return numbers
+
+
+def words_in(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", name.lower())
 
 
 def _split(line: str, separator: str) -> list[str]:

@@ -30,6 +30,10 @@ def saved(tmp_path):
         "0.5 1.5 -2 30 40\n1.25 0 0 0 0",
         "\ufeffFlight 3\r\n\r\nT;X;Y;W;H\r\n0,5;1,5;-2;30;40\r\n;;;;\r\n1,25;0;0;0;0\r\n",
         "Height (px),width_px,note,Y,X,Time [ms]\n40,30,fine,-2,1.5,500\n0,0,,0,0,1250\n",
+        "0.5,1.5,-2,30,40\n1.25\t0\t0\t0\t0\n1.25\t0\t0\t0\t0\n",
+        "0.5, 1.5, -2, 30, 40\n1.25 0 0 0 0\n1.25 0 0 0 0\n",
+        "Flight 3\n1.25,,,,\n\n0.5,1.5,-2,30,40\n",
+        "t,id,x,y,w,h,state\n0.5,1,9,9,9,9,tracking\n0.5,1,1.5,-2,30,40,still\n1.25,1,5,5,30,40,lost\n",
         "t,x,y,w,h\n1.25,,,,\n0.5,1.5,-2,30,40\n",
         "t,x,y,w,h\n0.5,1.5,-2,30,40\n0.5,1.5,-2,30,40\n1.25,NaN,NaN,NaN,NaN\n",
     ],
@@ -43,6 +47,7 @@ def test_labels_as_people_save_them(saved, text):
     [
         ("", "t,x,y,w,h"),
         ("t,x,y,w,h\n", "no labels"),
+        ("0.25,7\n\n0.5,1,2,3,4\n", "line 1: a part of the box"),
         ("frame,x,y,w,h\n0,1,2,3,4\n", "t is missing"),
         ("t,x1,y1,x2,y2\n0,1,2,3,4\n", "x is missing"),
         ("t,x,y,w,h\n0,1,2,3,4\n1,1,2,-3,4\n", "line 3: not a box"),

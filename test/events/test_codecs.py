@@ -4,8 +4,8 @@ import struct
 
 import numpy as np
 import pytest
+import samples
 
-from benchmarks import samples
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.array import EVENT, make_events
 from sftrack_ros.events.codecs import CDR_ARRAY, PACKET_ENCODINGS, ROS1_ARRAY, make_decoder

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
+import samples
 
-from benchmarks import samples
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.messages import parse_array, parse_packet
 from sftrack_ros.events.stream import MessageStream

@@ -4,9 +4,9 @@ import time
 
 import numpy as np
 import pytest
+import samples
 from orbit import FIRST_BOX, SIDE, Orbit
 
-from benchmarks import samples
 from sftrack_ros.events.array import make_events
 from sftrack_ros.events.messages import Message, parse_array, parse_packet
 from sftrack_ros.live import wire

@@ -12,18 +12,21 @@ if TYPE_CHECKING:
 PACKET_ENCODINGS = ("evt3", "evt2", "evt21", "libcaer", "libcaer_cmp", "mono", "trigger")
 CDR_ARRAY = "cdr_array"
 ROS1_ARRAY = "ros1_array"
+WIDE_ARRAY = "wide_array"
 
 _DECODERS = {
     "evt3": ("evt3", "Evt3Decoder"),
     "evt2": ("evt2", "Evt2Decoder"),
     "evt21": ("evt2", "Evt21Decoder"),
     "evt21_legacy": ("evt2", "LegacyEvt21Decoder"),
+    "evt4": ("evt2", "Evt4Decoder"),
     "libcaer": ("libcaer", "LibcaerDecoder"),
     "libcaer_cmp": ("libcaer_cmp", "LibcaerCmpDecoder"),
     "mono": ("mono", "MonoDecoder"),
     "trigger": ("mono", "TriggerDecoder"),
     CDR_ARRAY: ("event_array", "CdrArrayDecoder"),
     ROS1_ARRAY: ("event_array", "Ros1ArrayDecoder"),
+    WIDE_ARRAY: ("event_array", "WideArrayDecoder"),
 }
 
 

@@ -7,6 +7,7 @@ from numba import types
 
 from sftrack_ros.core.bits import int64, uint64
 from sftrack_ros.core.compiled import kernel
+from sftrack_ros.events.array import EVENT, make_events
 from sftrack_ros.events.codecs.decoder import P_SHIFT, SLOTS, Y_SHIFT, Decoder, Slots, Words, words_of
 from sftrack_ros.events.messages import CDR_EVENT_STRIDE, EVENT_BYTES
 
@@ -47,3 +48,13 @@ class CdrArrayDecoder(Decoder):
 
 class Ros1ArrayDecoder(CdrArrayDecoder):
     stride = EVENT_BYTES
+
+
+class WideArrayDecoder(Decoder):
+    word = np.dtype([("x", "<u4"), ("y", "<u4"), ("p", "u1"), ("sec", "<u4"), ("nanosec", "<u4")], align=True)
+
+    def _fill(self, words: Words, time_base: int, slots: Slots) -> int:
+        words = words[(words["x"] < self.width) & (words["y"] < self.height)]
+        t = words["sec"].astype(np.int64) * 1_000_000 + words["nanosec"] // 1000
+        slots.view(EVENT)[: len(t)] = make_events(t, words["x"], words["y"], words["p"] > 0)
+        return len(t)

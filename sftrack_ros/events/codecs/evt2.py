@@ -1,4 +1,4 @@
-"""Prophesee's EVT2, and EVT2.1, whose words add a mask of 32 pixels to an EVT2 word."""
+"""Prophesee's EVT2, and its heirs that add a mask of 32 pixels to a word: EVT2.1 to each, EVT4 to some."""
 
 from typing import Any, ClassVar
 
@@ -7,12 +7,15 @@ from numba import types
 
 from sftrack_ros.core.bits import count_ones, int64, lowest_one, uint64
 from sftrack_ros.core.compiled import kernel
-from sftrack_ros.events.codecs.decoder import P_SHIFT, SLOTS, Y_SHIFT, Decoder, Slots, Words, words_of
+from sftrack_ros.events.array import Events
+from sftrack_ros.events.codecs.decoder import P_SHIFT, SLOTS, Y_SHIFT, Decoder, Payload, Slots, Words, words_of
 
 WORDS = words_of(types.uint32)
 ON, TIME_HIGH = 0x1, 0x8  # OFF is 0
 UNKNOWN_TYPES = 0xFFFF & ~sum(1 << kind for kind in (0x0, ON, TIME_HIGH, 0xA, 0xE, 0xF))
 HIGHS_PER_WRAP = 1 << 28
+# EVT4 has EVT2's fields under other types: 0xA and 0xB are OFF and ON, and 0xC and 0xD the same before a mask.
+EVT4_AS_EVT2 = np.array([2, 2, 2, 2, 2, 2, 0xE, 0xF, 2, 0xA, 0, ON, 0, ON, TIME_HIGH, 0xF])
 
 
 @kernel(inline="always")
@@ -85,6 +88,18 @@ def _fill_masked(halves: Words, head: int, clock: Slots, width: int, height: int
     return at // 2
 
 
+@kernel(types.UniTuple(types.int64, 2)(WORDS, types.int64, SLOTS, SLOTS))
+def _widen_evt4(words: Words, head: int, kinds: Slots, widened: Slots) -> tuple[int, int]:
+    """Write EVT2.1 words. Return their number, and the word that still waits for its mask, or 0."""
+    count = 0
+    for index in range(len(words)):
+        word, mask = (head, int64(words[index])) if head else (int64(words[index]), 1)
+        head = word if not head and word >> 29 == 0xC >> 1 else 0
+        widened[count] = (kinds[word >> 28] << 28 | word & 0xFFFFFFF) << 32 | mask
+        count += not head
+    return count, head
+
+
 class Evt2Decoder(Decoder):
     word: ClassVar[np.dtype[Any]] = np.dtype("<u4")
 
@@ -129,3 +144,13 @@ class Evt21Decoder(Evt2Decoder):
 
 class LegacyEvt21Decoder(Evt21Decoder):
     head = 0
+
+
+class Evt4Decoder(Evt21Decoder):
+    _waiting = 0
+
+    def decode(self, payload: Payload, time_base: int = 0) -> Events:
+        words = np.frombuffer(payload, "<u4", len(payload) // 4)
+        widened = np.empty(len(words), np.int64)
+        count, self._waiting = _widen_evt4(words, self._waiting, EVT4_AS_EVT2, widened)
+        return super().decode(widened[:count].tobytes())

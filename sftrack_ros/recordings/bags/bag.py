@@ -1,7 +1,10 @@
 """The files of one bag, read as one."""
 
+import heapq
 import logging
+import os
 import re
+import shutil
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
@@ -20,6 +23,7 @@ STORAGES: dict[bytes, type[Storage]] = {
     sqlite.MAGIC: sqlite.SqliteStorage,
 }
 PART_NAME = re.compile(r"[^.].*\.(mcap|db3|bag|bag\.active)(\.zstd)?")
+REORDERED_MESSAGES = 256
 
 
 class Bag:
@@ -41,14 +45,24 @@ class Bag:
                     self.topics |= {topic.name: topic for topic in storage.topics()}
 
     def messages(self, topics: Collection[str]) -> Iterator[BagMessage]:
+        """A recorder compresses messages in threads that finish in any order, so those are put in order of time."""
+        waiting: list[tuple[int, int, BagMessage]] = []
+        for number, message in enumerate(self._stored(topics)):
+            if waiting or message.data[:4] == ZSTD_MAGIC:
+                heapq.heappush(waiting, (message.time_ns, number, message))
+                if len(waiting) > REORDERED_MESSAGES:
+                    yield _unpacked(heapq.heappop(waiting)[2])
+            else:
+                yield message
+        yield from (_unpacked(message) for _, _, message in sorted(waiting))
+
+    def _stored(self, topics: Collection[str]) -> Iterator[BagMessage]:
         for index, part in enumerate(self._parts):
             with self._storage(part) as storage:
                 if storage is None:
                     continue
                 for message in storage.messages(topics):
                     self.progress = (index + storage.progress) / len(self._parts)
-                    if message.data[:4] == ZSTD_MAGIC:  # compressed message by message
-                        message = message._replace(data=unpack("zstd", message.data) or message.data)
                     yield message
 
     def _find_parts(self, folder: Path) -> list[Path]:
@@ -78,12 +92,19 @@ class Bag:
 
         with ExitStack() as stack:
             path = part
+
+            def scratch() -> Path:
+                return Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sftrack-"))) / "part"
+
             try:
                 if _start_of(path).startswith(ZSTD_MAGIC):
-                    path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sftrack-"))) / "part"
-                    with part.open("rb") as packed, path.open("wb") as unpacked:
+                    with part.open("rb") as packed, (path := scratch()).open("wb") as unpacked:
                         unpacked.writelines(unpack_stream("zstd", packed))
                 start = _start_of(path)
+                if start.startswith(sqlite.MAGIC) and (whole := sqlite.whole_pages(path)) < path.stat().st_size:
+                    notice("it is cut short within a page")
+                    path = shutil.copyfile(path, scratch()) if path == part else path
+                    os.truncate(path, whole)
                 kind = next((kind for magic, kind in STORAGES.items() if start.startswith(magic)), None)
                 problem = "it is not an MCAP, sqlite3 or ROS 1 bag file" if start else "it is empty"
             except OSError as error:
@@ -98,6 +119,10 @@ class Bag:
         if text not in self._said:
             self._said.add(text)
             log.warning("%s: %s", self.path, text)
+
+
+def _unpacked(message: BagMessage) -> BagMessage:
+    return message._replace(data=unpack("zstd", message.data) or message.data)
 
 
 def _start_of(path: Path) -> bytes:

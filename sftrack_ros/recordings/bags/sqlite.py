@@ -3,11 +3,20 @@
 import sqlite3
 from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
+from pathlib import Path
 
 from sftrack_ros.recordings.bags.storage import BagMessage, Storage, Topic, text_of, type_name
 
 MAGIC = b"SQLite format 3\0"
 MAX_SKIP = 1 << 24  # rows, when looking for good ones after damage
+
+
+def whole_pages(path: Path) -> int:
+    """The bytes that may be read. SQLite pads a last page that is cut with zeros, and gives its rows as sound."""
+    with path.open("rb") as file:
+        page_bytes = int.from_bytes(file.read(18)[16:], "big")
+    size = path.stat().st_size
+    return size - size % (page_bytes if page_bytes > 1 else 1 << 16)
 
 
 class SqliteStorage(Storage):

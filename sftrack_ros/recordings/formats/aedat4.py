@@ -5,20 +5,22 @@ from collections.abc import Iterator
 from xml.etree import ElementTree
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sftrack_ros.errors import InputError
-from sftrack_ros.events.array import Events
+from sftrack_ros.events.array import Events, make_events
 from sftrack_ros.events.limits import MAX_RECORD_BYTES, Size
-from sftrack_ros.recordings.formats.columns import ColumnRecording
+from sftrack_ros.recordings.formats.base import Recording
 from sftrack_ros.recordings.unpack import read_up_to, unpack
 
 MAGIC = b"#!AER-DAT4.0\r\n"
 COMPRESSIONS = ("", "lz4", "lz4", "zstd", "zstd")
 RECORD = np.dtype({"names": list("txyp"), "formats": ["<i8", "<i2", "<i2", "u1"], "itemsize": 16})
 PACKET = struct.Struct("<iI")  # stream, length
+FRAME_FIELDS, EXPOSURE_FIELDS = (1, 2), (3, 4)  # start and end, in a frame's table
 
 
-class Aedat4Recording(ColumnRecording):
+class Aedat4Recording(Recording):
     format = "AEDAT 4"
 
     def _open(self, topic: str | None) -> Size | None:
@@ -32,7 +34,8 @@ class Aedat4Recording(ColumnRecording):
             self._compression = COMPRESSIONS[_number("<I", header, compression) if compression else 0]
             self._index_offset = _number("<q", header, index) if index else -1
             start, length = _vector(header, description)
-            streams = _event_streams(header[start : start + length])
+            description_xml = ElementTree.fromstring(header[start : start + length])
+            streams, self._frame_streams = _streams(description_xml, "EVTS"), _streams(description_xml, "FRME")
         except (struct.error, IndexError, ValueError, LookupError, ElementTree.ParseError):
             raise InputError(f"{self.path}: its AEDAT 4 header is damaged") from None
         if not streams:
@@ -40,7 +43,29 @@ class Aedat4Recording(ColumnRecording):
         self._stream = int(self._choose(topic, list(streams)))
         return streams[str(self.topic)]
 
+    def frame_times(self, exposure: bool) -> NDArray:
+        """Rows of each picture's start and end in µs, or of its exposure's."""
+        fields = EXPOSURE_FIELDS if exposure else FRAME_FIELDS
+        spans = []
+        for offset, data in self._packets(min(map(int, self._frame_streams), default=-2)):
+            try:
+                spans.append([at and _number("<q", data, at) for at in (_field(data, 4, field) for field in fields)])
+            except struct.error:
+                raise InputError(f"{self.path} has a damaged frame at byte {offset:,}") from None
+        return np.array(spans, np.int64).reshape(-1, 2)
+
     def _read(self) -> Iterator[Events]:
+        for offset, data in self._packets(self._stream):
+            try:
+                elements = _field(data, 4, 0)  # a size comes before the buffer
+                start, count = _vector(data, elements) if elements else (0, 0)
+                records = np.frombuffer(data, RECORD, count, start)
+            except (struct.error, ValueError):
+                self._notice(f"left out a damaged packet at byte {offset:,}")
+                continue
+            yield make_events(*self._on_sensor(records["t"], records["x"], records["y"], records["p"] > 0))
+
+    def _packets(self, wanted: int) -> Iterator[tuple[int, bytes]]:
         size = self.path.stat().st_size
         end = self._index_offset if self._index_offset > 0 else size
         with self.path.open("rb") as file:
@@ -51,21 +76,10 @@ class Aedat4Recording(ColumnRecording):
                 if length > min(MAX_RECORD_BYTES, size - offset - PACKET.size) or not length:
                     self._notice(f"it is cut short or damaged; read the first {offset:,} of {size:,} bytes")
                     return
-                if stream == self._stream:
-                    yield from self._packet(file.read(length), offset)
+                if stream == wanted:
+                    yield offset, unpack(self._compression, file.read(length))
                 offset += PACKET.size + length
                 self.progress = offset / size
-
-    def _packet(self, data: bytes, offset: int) -> Iterator[Events]:
-        data = unpack(self._compression, data)
-        try:
-            elements = _field(data, 4, 0)  # a size comes before the buffer
-            start, count = _vector(data, elements) if elements else (0, 0)
-            records = np.frombuffer(data, RECORD, count, start)
-        except (struct.error, ValueError):
-            self._notice(f"left out a damaged packet at byte {offset:,}")
-            return
-        yield self._events(*(records[field] for field in "txyp"))
 
 
 def _number(layout: str, data: bytes, at: int) -> int:
@@ -87,10 +101,10 @@ def _vector(data: bytes, field: int) -> tuple[int, int]:
     return at + 4, _number("<I", data, at)
 
 
-def _event_streams(description: bytes) -> dict[str, Size | None]:
+def _streams(description: ElementTree.Element, kind: str) -> dict[str, Size | None]:
     streams: dict[str, Size | None] = {}
-    for node in ElementTree.fromstring(description).iterfind("node[@name='outInfo']/node"):
-        if node.findtext("attr[@key='typeIdentifier']") == "EVTS":
+    for node in description.iterfind("node[@name='outInfo']/node"):
+        if node.findtext("attr[@key='typeIdentifier']") == kind:
             width, height = (node.findtext(f"node[@name='info']/attr[@key='size{axis}']") for axis in "XY")
             streams[str(int(node.attrib["name"]))] = (int(width), int(height)) if width and height else None
     return streams

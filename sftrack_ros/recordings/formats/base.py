@@ -1,13 +1,17 @@
-"""What every reader shares: the sensor's size, the choice of a camera, progress and notices."""
+"""What every reader shares: the sensor's size, the order of time, the choice of a camera, progress and notices."""
 
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from sftrack_ros.errors import InputError
-from sftrack_ros.events.array import MAX_SENSOR_SIDE, Events
+from sftrack_ros.events.array import MAX_SENSOR_SIDE, MAX_TIME_US, Events
 from sftrack_ros.events.limits import Size, check_size
+from sftrack_ros.recordings.order import GROUP, Sorter, count_detached
 
 log = logging.getLogger(__name__)
 
@@ -25,18 +29,22 @@ COMMON_SENSORS = (
     (1280, 960),
 )
 EVENTS_TO_FILL_A_SENSOR = 2_000_000  # so many that reach exactly a sensor's two far edges settle its size
+EDGE_GAPS = np.full(100, 16)  # so few events, so many pixels beyond all the others, say nothing of the size
 MAX_NOTICES = 20
 
 
 class Recording(ABC):
-    """Yields arrays of events, none of them empty, and can be iterated again. No file stays open in between."""
+    """Yields arrays of events in order of time, none of them empty, and can be iterated again."""
 
     format: str
     topic: str | None = None
+    _may_restart = True  # its events are as a camera gave them, so a fall in time is no mere disorder
+    _is_shuffled = False
 
-    def __init__(self, path: Path, topic: str | None, size: Size | None) -> None:
+    def __init__(self, path: Path, topic: str | None, size: Size | None, time_unit: str | None) -> None:
         self.path = path
         self.progress = 0.0  # of the latest pass, 0 to 1
+        self._time_unit = time_unit
         self._notices: set[str] = set()
         self._off_sensor_events = 0
         given = size and check_size(*size)
@@ -49,7 +57,11 @@ class Recording(ABC):
         self.progress = 0.0
 
     def __iter__(self) -> Iterator[Events]:
-        return map(self._orient, self._pass())
+        sorter = Sorter(str(self.path), self._notice, self._may_restart)
+        for events in sorter.run(self._pass(), self._is_shuffled):
+            self.progress = 1 - sorter.unsent if sorter.unsent else self.progress
+            yield self._orient(events)
+        self.progress = 1.0
 
     @abstractmethod
     def _open(self, topic: str | None) -> Size | None:
@@ -72,20 +84,30 @@ class Recording(ABC):
                     yield events
         except OSError as error:
             raise InputError(f"cannot read {self.path}: {error.strerror or error}") from None
-        self.progress = 1.0
         if self._off_sensor_events:
             self._notice(f"left out {self._off_sensor_events:,} events with no place on a {self._sensor} sensor")
         if not count:
             raise InputError(f"{self.path} holds no readable events")
 
+    def _on_sensor(self, t: NDArray, x: NDArray, y: NDArray, p: NDArray) -> tuple[NDArray, NDArray, NDArray, NDArray]:
+        kept = (x >= 0) & (x < self.width) & (y >= 0) & (y < self.height) & (t > -MAX_TIME_US) & (t < MAX_TIME_US)
+        if kept.all():
+            return t, x, y, p
+        self._off_sensor_events += len(kept) - int(kept.sum())
+        return t[kept], x[kept], y[kept], p[kept]
+
     def _infer_size(self) -> Size:
         self.width = self.height = MAX_SENSOR_SIDE
-        width = height = count = 0
+        largest = [np.empty(0, int)] * 2  # of x and of y, in falling order
+        count, keep = 0, len(EDGE_GAPS) + GROUP + 1
         for events in self._pass():
-            width, height = max(width, int(events["x"].max()) + 1), max(height, int(events["y"].max()) + 1)
             count += len(events)
-            if count >= EVENTS_TO_FILL_A_SENSOR and (width, height) in COMMON_SENSORS:
+            for axis, values in enumerate((events["x"], events["y"])):
+                values = values[values > largest[axis][-1]] if len(largest[axis]) == keep else values
+                largest[axis] = np.sort(np.append(np.sort(values, kind="stable")[-keep:], largest[axis]))[::-1][:keep]
+            if count >= EVENTS_TO_FILL_A_SENSOR and _extent(largest, count) in COMMON_SENSORS:
                 break
+        width, height = _extent(largest, count)
         fitting = (size for size in COMMON_SENSORS if size[0] >= width and size[1] >= height)
         self.width, self.height = next(fitting, (width, height))
         self._notice(f"it does not state the sensor's size; assuming {self._sensor} (set it with --size)")
@@ -110,3 +132,8 @@ class Recording(ABC):
         if text not in self._notices and len(self._notices) < MAX_NOTICES:
             self._notices.add(text)
             log.warning("%s: %s", self.path, text)
+
+
+def _extent(largest: list[NDArray], count: int) -> Size:
+    width, height = (int(values[count_detached(values, EDGE_GAPS, count)]) + 1 for values in largest)
+    return width, height

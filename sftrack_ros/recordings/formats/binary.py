@@ -47,8 +47,8 @@ class BinaryRecording(Recording):
                     self._notice("it is cut short within its last event")
                 yield buffer[: count - count % word_bytes]
 
-    def _decode(self, decoder: "Decoder") -> Iterator[Events]:
-        yield from map(decoder.decode, self._blocks(decoder.word.itemsize))
+    def _decode(self, decoder: "Decoder", word_bytes: int = 0) -> Iterator[Events]:
+        yield from map(decoder.decode, self._blocks(word_bytes or decoder.word.itemsize))
         self._off_sensor_events = decoder.off_sensor_events
         if decoder.unknown_words:
             self._notice(f"skipped {decoder.unknown_words:,} words of no known type")

@@ -1,15 +1,18 @@
-"""Events held as columns of numbers, in text or HDF5: which column is which, and what unit time has."""
+"""Events held as columns of numbers, in text or arrays: which column is which, and what its values mean."""
 
-import re
-from collections.abc import Iterable, Sequence
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sftrack_ros.errors import InputError
-from sftrack_ros.events.array import MAX_SENSOR_SIDE, Events, make_events
+from sftrack_ros.events.array import MAX_SENSOR_SIDE, Events, make_events, on_value
+from sftrack_ros.recordings import times
 from sftrack_ros.recordings.formats.base import Recording
+from sftrack_ros.recordings.order import is_shuffled
+from sftrack_ros.recordings.tables import words_in
 
 Column = NDArray[Any]
 
@@ -21,24 +24,7 @@ ALIASES = {
     "p": {"p", "ps", "pol", "polarity", "polarities", "on"},
 }
 USUAL_ORDERS = ("txyp", "xypt", "xytp", "tpxy")
-UNITS = {
-    1e6: {"s", "sec", "secs", "second", "seconds"},
-    1e3: {"ms", "msec", "millisecond", "milliseconds"},
-    1.0: {"us", "μs", "usec", "microsecond", "microseconds"},
-    1e-3: {"ns", "nsec", "nanosecond", "nanoseconds"},
-}
-EPOCH_NS = 1e17
-MAX_TIME_US = 2.0**62
-MAX_DISORDER = 0.25  # the share of rows in which time may fall
-# In events a second. Even a still scene makes some noise, so the rate tells whether a guessed unit can be right.
-IMPOSSIBLE_RATE = 20
-USUAL_RATES = (5e3, 1e8)
-ROWS_FOR_A_RATE = 1000
-SECONDS_FOR_A_RATE = 600
-
-
-def words_in(name: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+", name.lower())
+USUAL_POLARITIES = (-1, 0, 1, 2, 2**8 - 1, 2**16 - 1, 2**32 - 1, 2.0**64)
 
 
 def find_named(names: Sequence[str]) -> list[int] | None:
@@ -54,59 +40,73 @@ def find_named(names: Sequence[str]) -> list[int] | None:
 
 
 class ColumnRecording(Recording):
-    _us_per_unit = 1.0
+    """A table says nothing of its conventions, so they are settled on a sample from all over it."""
 
-    def _guess_places(self, blocks: Iterable[Column]) -> list[int]:
-        """Return the places of t, x, y and p in rows of four numbers, reading until just one usual order fits."""
-        doubts = dict.fromkeys(USUAL_ORDERS, (0, False, 0.0))  # falls of time, then odd pixels, then far ones
-        rows = 0
-        for block in blocks:
-            rows += len(block)
-            for order, (falls, _, _) in list(doubts.items()):
-                t, x, y, p = (block[:, order.index(field)].astype(np.float64) for field in FIELDS)
-                falls += int(np.count_nonzero(t[1:] < t[:-1]))
-                reach = float(max(np.median(x), np.median(y)))
-                doubts[order] = falls, bool((x != np.round(x)).any() or (y != np.round(y)).any()), reach
-                if not reach < MAX_SENSOR_SIDE or not np.isin(p, (-1, 0, 1)).all() or falls > MAX_DISORDER * rows:
-                    del doubts[order]
-            if len(doubts) <= 1:
-                break
-        best = [order for order, doubt in doubts.items() if doubt == min(doubts.values())]
+    _may_restart = False
+
+    @abstractmethod
+    def _blocks(self) -> Iterator[Sequence[Column]]:
+        """Yield the four columns, many rows at a time, keeping `progress` up to date."""
+
+    def _settle(self, sample: Sequence[Column], rows: int, time_name: str | None) -> None:
+        """`sample` has the columns as t, x, y and p or, without a `time_name`, in the file's own order."""
+        if not len(sample[0]):
+            raise InputError(f"{self.path} holds no readable events")
+        if any(column.dtype.kind not in "biuf" for column in sample):
+            raise InputError(f"{self.path}: t, x, y and p must be numbers")
+        self._places = self._guess_places(sample) if time_name is None else range(len(FIELDS))
+        t, x, y, p = (sample[place] for place in self._places)
+        if not (sound := np.isfinite(t) & (x >= 0) & (x < MAX_SENSOR_SIDE) & (y >= 0) & (y < MAX_SENSOR_SIDE)).all():
+            t, x, y, p = (column[sound if sound.any() else slice(1)] for column in (t, x, y, p))
+        self._wraps = times.wraps(t)
+        t = times.Unwrapper()(t) if self._wraps else t
+        self._is_shuffled = is_shuffled(t)
+        self._polarities = set(np.unique(p).tolist())
+        try:
+            self._on = on_value(self._polarities)
+            unit = self._time_unit or times.named_unit(time_name or "") or times.guess_unit(t, x, y, rows)
+        except InputError as error:
+            raise InputError(f"{self.path}: {error}") from None
+        self._us_per_unit = times.US_PER_UNIT[unit]
+
+    def _guess_places(self, sample: Sequence[Column]) -> list[int]:
+        """Return the places of t, x, y and p, if one usual order fits at least as well as the others in every way."""
+        columns = [column[:: len(column) // 4096 + 1].astype(np.float64) for column in sample]
+        reach = [float(np.median(column)) for column in columns]
+        doubts = {}
+        for order in USUAL_ORDERS:
+            t, x, y, p = map(order.index, FIELDS)
+            if max(reach[x], reach[y]) < MAX_SENSOR_SIDE and np.isin(columns[p], USUAL_POLARITIES).mean() > 0.99:
+                has_fractions = any((columns[axis] != np.rint(columns[axis])).any() for axis in (x, y))
+                doubts[order] = has_fractions, is_shuffled(columns[t]), max(reach[x], reach[y])
+        doubts = {order: doubt for order, doubt in doubts.items() if doubt[0] == min(doubts.values())[0]}
+        least = tuple(map(min, zip(*doubts.values(), strict=True)))
+        best = [order for order, doubt in doubts.items() if doubt == least]
         if len(best) != 1:
-            raise InputError(f"{self.path}: cannot tell which columns are t, x, y and p; name them in a header")
+            raise InputError(f"{self.path}: cannot tell which columns are t, x, y and p; name them")
         return [best[0].index(field) for field in FIELDS]
 
-    def _settle_unit(self, name: str, times: Column) -> None:
-        """Take the unit from the time column's name. Failing that, whole numbers are µs and others seconds."""
-        for scale, units in UNITS.items():
-            if units & set(words_in(name)):
-                self._us_per_unit = scale
-                return
-        times = times[np.isfinite(times)].astype(np.float64)
-        if len(times) and times.max() >= EPOCH_NS:
-            self._us_per_unit = 1e-3
-            return
-        self._us_per_unit, unit = (1e6, "seconds") if (times % 1).any() else (1.0, "microseconds")
-        seconds = float(np.ptp(times)) * self._us_per_unit / 1e6 if len(times) else 0.0
-        if not seconds or (len(times) < ROWS_FOR_A_RATE and seconds < SECONDS_FOR_A_RATE):
-            return
-        reading = f"read as {unit}, its first {len(times):,} events take {seconds:.3g} s"
-        cure = "name the unit in the time column's name: t_s, t_ms, t_us or t_ns"
-        if len(times) / seconds < IMPOSSIBLE_RATE:
-            raise InputError(f"{self.path}: the unit of time is unclear ({reading}); {cure}")
-        if not USUAL_RATES[0] <= len(times) / seconds <= USUAL_RATES[1]:
-            self._notice(f"{reading}; if that is wrong, {cure}")
+    def _read(self) -> Iterator[Events]:
+        unwrap = times.Unwrapper()
+        for block in self._blocks():
+            t, x, y, p = (block[place] for place in self._places)
+            if x.dtype.kind == "f" or y.dtype.kind == "f":
+                x, y = np.rint(x), np.rint(y)
+            t, x, y, p = self._on_sensor(self._microseconds(unwrap(t) if self._wraps else t), x, y, p)
+            yield make_events(t, x, y, self._is_on(p))
 
-    def _events(self, t: Column, x: Column, y: Column, p: Column) -> Events:
-        if x.dtype.kind == "f" or y.dtype.kind == "f":
-            x, y = np.rint(x), np.rint(y)
+    def _microseconds(self, t: Column) -> Column:
         if t.dtype.kind in "iu" and self._us_per_unit <= 1:
-            t = t.astype(np.int64) if self._us_per_unit == 1 else t.astype(np.int64) // 1000
-        else:
-            with np.errstate(over="ignore"):
-                t = np.rint(t.astype(np.float64) * self._us_per_unit)
-        kept = (x >= 0) & (x < self.width) & (y >= 0) & (y < self.height) & (np.abs(t) < MAX_TIME_US)
-        if not kept.all():
-            self._off_sensor_events += len(kept) - int(kept.sum())
-            t, x, y, p = t[kept], x[kept], y[kept], p[kept]
-        return make_events(t, x, y, p > 0)
+            return t.astype(np.int64, copy=False) if self._us_per_unit == 1 else t.astype(np.int64) // 1000
+        with np.errstate(over="ignore"):
+            return np.rint(t.astype(np.float64, copy=False) * self._us_per_unit)
+
+    def _is_on(self, p: Column) -> Column:
+        is_on = p == self._on
+        off = min(self._polarities - {self._on}, default=self._on)
+        if not (is_on | (p == off)).all():
+            self._polarities |= set(np.unique(p).tolist())
+            if len(self._polarities) > 2 or on_value(self._polarities) != self._on:
+                found = ", ".join(f"{value:g}" for value in sorted(self._polarities)[:5])
+                raise InputError(f"{self.path}: polarity must have the same two values throughout, but has {found}")
+        return is_on

@@ -1,20 +1,24 @@
 """Every format, on files written here."""
 
+import re
 import subprocess
 import sys
 import tracemalloc
 
+import fuzz
 import h5py
 import numpy as np
 import pytest
+import samples
 
-from benchmarks import fuzz, samples
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.array import EVENT, make_events
+from sftrack_ros.events.codecs import make_decoder
 from sftrack_ros.recordings.recording import is_recording, open_recording
 
 EVENTS = samples.random_events()
-SIZELESS = (".h5", ".csv", ".txt")
+ARRAYS = (".h5", ".npy", ".npz", ".mat")
+SIZELESS = (*ARRAYS, ".csv", ".txt")
 
 
 def read(path, **options):
@@ -39,7 +43,7 @@ def test_what_was_written_is_read(tmp_path, name, caplog):
     assert ["assuming 346x260" in message for message in caplog.messages] == [True] * name.endswith(SIZELESS)
 
 
-@pytest.mark.parametrize("name", [name for name in samples.WRITERS if not name.endswith(".h5") and "bz2" not in name])
+@pytest.mark.parametrize("name", [name for name in samples.WRITERS if not name.endswith(ARRAYS) and "bz2" not in name])
 def test_a_file_cut_short_gives_its_start(tmp_path, name, caplog):
     events = samples.random_events(80_000, span_us=2_000_000)
     samples.WRITERS[name](tmp_path / name, events)
@@ -69,7 +73,7 @@ def test_memory_does_not_grow_with_length(tmp_path, name):
     peaks = []
     for count in (1000, 300_000, 900_000):
         path = tmp_path / f"{count}{name}"
-        samples.WRITERS[name](path, samples.random_events(count, span_us=count))
+        samples.WRITERS[name](path, samples.random_events(count, span_us=max(count, 100_000)))
         tracemalloc.start()
         assert sum(map(len, open_recording(path))) == count
         peaks.append(tracemalloc.get_traced_memory()[1])
@@ -117,6 +121,39 @@ def test_dvs128_and_atis_addresses(tmp_path):
     (tmp_path / "c.es").write_bytes(b"Event Stream" + bytes.fromhex("020000 02 3001 f000 fe 0503000400 0a01000200"))
     found = [read(tmp_path / name) for name in ("a.aedat", "b.aedat", "c.es")]
     assert found == [[(9, 124, 125, 1)], [(9, 124, 125, 0)], [(129, 1, 237, 1)]]
+
+
+@pytest.mark.parametrize("name", ["evt2.raw", "evt3.raw", "evt4.raw"])
+def test_a_raw_file_without_its_header_is_told_by_its_words(tmp_path, name):
+    samples.WRITERS[name](tmp_path / name, EVENTS)
+    data = (tmp_path / name).read_bytes()
+    (tmp_path / name).write_bytes(data[re.match(rb"(% [ -~]*\n)*", data).end() :])
+    assert read(tmp_path / name) == EVENTS.tolist()
+
+
+def test_an_evt4_mask_may_come_in_the_next_payload():
+    decoder = make_decoder("evt4", 640, 480)
+    parts = [0xE000_0001, 0xD080_0000 | 32 << 11 | 5], [0xE000_0001, 0xA0C0_0806]
+    found = [decoder.decode(np.array(part, "<u4").tobytes()).tolist() for part in parts]
+    assert found == [[], [*((66, x, 5, 1) for x in (32, 61, 62, 63)), (67, 1, 6, 0)]]
+
+
+@pytest.mark.parametrize(("chip", "second"), [("Tmpdiff128StereoPair", 1 << 15), ("MultiDAVIS346BCameraChip", 1)])
+def test_a_stereo_aedat2_file_gives_each_camera(tmp_path, chip, second):
+    events = samples.random_events(size=(128, 128))
+    t, x, y, p = samples.columns(events)
+    pixels = (259 - y) << 22 | (345 - x) << 12 | p << 11 if second == 1 else (127 - y) << 8 | (127 - x) << 1 | 1 - p
+    records = np.stack([pixels | second * (np.arange(len(t)) % 2), t], 1).astype(">u4")
+    (tmp_path / "a.aedat").write_bytes(f"#!AER-DAT2.0\r\n# AEChip: {chip}\r\n".encode() + records.tobytes())
+    with pytest.raises(InputError, match="--topic: 0, 1$"):
+        open_recording(tmp_path / "a.aedat")
+    assert [read(tmp_path / "a.aedat", topic=topic) for topic in "01"] == [events[n::2].tolist() for n in (0, 1)]
+
+
+def test_a_pickle_is_never_run(tmp_path):
+    np.save(tmp_path / "a.npy", np.array([{"t": 1}]))
+    with pytest.raises(InputError, match="Python objects"):
+        open_recording(tmp_path / "a.npy")
 
 
 def test_dat_of_version_1(tmp_path):
@@ -172,6 +209,8 @@ def test_a_missing_hdf5_filter_names_the_cure(tmp_path, code, cure):
         ("a.es", b"Event Stream\2\0\0\4\1\1\1\1", "type 4"),
         ("a.aedat4", b"#!AER-DAT4.0\r\n\xff\xff", "header is damaged"),
         ("a.h5", b"\x89HDF\r\n\x1a\n", "as HDF5"),
+        ("a.npy", b"\x93NUMPY\1", "as NumPy"),
+        ("a.mat", b"MATLAB 5.0", "as MATLAB"),
         ("a.mcap", b"text", "not an MCAP"),
     ],
 )

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
+import samples
 
-from benchmarks import samples
 from sftrack_ros.errors import InputError
 from sftrack_ros.recordings.plain_rows import parse_plain_rows
 from sftrack_ros.recordings.recording import open_recording
@@ -17,8 +17,8 @@ def saved(tmp_path, text):
     return tmp_path / "a.csv"
 
 
-def read(path):
-    return np.concatenate(list(open_recording(path))).tolist()
+def read(path, **options):
+    return np.concatenate(list(open_recording(path, **options))).tolist()
 
 
 @pytest.mark.parametrize(
@@ -34,6 +34,8 @@ def read(path):
         "t [µs];x;y;p\n1.500,0;20;3;1\n2 500;4;50;0\n",
         'time_us,x,y,p\n"1,500.0",２０,3,1\n"2,500",4,50,0\n',
         "t_ns;x;y;p\n1.500.000;20;3;1\n2.500.000;4;50;0\n",
+        "t,x,y,p\n1500,20,3,ON\n2500,4,50,Off\n",
+        "1500,20,3,1\n2500\t4\t50\t0\n",
         "t,x,y,on\n1500,20,3,True\n2500,4,50,false\n",
         "1.500000000000000031e-03 2.0e+01 3.0e+00 1.0e+00\n2.500000000000000052e-03 4.0e+00 5.0e+01 0.0e+00\n",
     ],
@@ -47,7 +49,7 @@ def test_forms_that_mean_the_same(tmp_path, text):
 def test_columns_without_a_header(tmp_path, order, span_us):
     events = samples.random_events(start_us=0, span_us=span_us)
     samples.write_csv(tmp_path / "a.txt", events, order, "", " ")
-    assert read(tmp_path / "a.txt") == events.tolist()
+    assert read(tmp_path / "a.txt", time_unit="us") == events.tolist()
 
 
 @pytest.mark.parametrize("title", ["%geometry:700,500\n", "700 500\n", "t,x@700,y@500,on\n"])

@@ -6,10 +6,12 @@ import struct
 
 import numpy as np
 import pytest
+import samples
 from mcap.writer import CompressionType, Writer
+from rosbags import rosbag2
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from samples import ARRAY, PACKET, TOPIC
 
-from benchmarks import samples
-from benchmarks.samples import ARRAY, PACKET, TOPIC
 from sftrack_ros.errors import InputError
 from sftrack_ros.recordings.bags import Bag
 from sftrack_ros.recordings.recording import open_recording
@@ -112,6 +114,50 @@ def test_damage_within_a_database_costs_only_its_pages(tmp_path, caplog):
     found = read(tmp_path / "bag")
     assert 0.85 * len(EVENTS) < len(found) < len(EVENTS) and found[-1] == EVENTS[-1].item()
     assert "damaged after message" in caplog.text
+
+
+def test_a_database_cut_within_a_page_gives_only_whole_messages(tmp_path):
+    samples.write_topics(tmp_path / "bag", {TOPIC: (PACKET, MESSAGES)}, "sqlite3")
+    data = (tmp_path / "bag/bag.db3").read_bytes()
+    for cut in range(20 * 4096, 22 * 4096, 500):
+        (tmp_path / "a.db3").write_bytes(data[:cut])
+        found = [message.data for message in Bag(tmp_path / "a.db3").messages({TOPIC})]
+        assert len(found) > 10 and found == MESSAGES[: len(found)]
+
+
+@pytest.mark.parametrize("storage", ["SQLITE3", "MCAP"])
+def test_messages_that_threads_compressed_are_read_in_order_of_time(tmp_path, storage):
+    messages = samples.messages_of(EVENTS, period_us=1000)
+    writer = rosbag2.Writer(tmp_path / "bag", version=8, storage_plugin=rosbag2.StoragePlugin[storage])
+    writer.set_compression(rosbag2.CompressionMode.MESSAGE, rosbag2.CompressionFormat.ZSTD)
+    with writer:
+        connection = writer.add_connection(TOPIC, PACKET, typestore=samples.typestore())
+        for index in np.argsort(np.arange(len(messages)) + np.random.default_rng(0).uniform(0, 30, len(messages))):
+            writer.write(connection, int(index), messages[index])
+    assert read(tmp_path / "bag") == EVENTS.tolist()
+
+
+@pytest.mark.parametrize(
+    ("size", "event"),
+    [
+        ("uint32 height\nuint32 width", "uint16 x\nuint16 y\nbuiltin_interfaces/Time ts\nbool polarity"),
+        ("int32 width\nint32 height", "int32 x\nint32 y\nbool polarity\nbuiltin_interfaces/Time ts"),
+    ],
+)
+def test_both_ports_of_prophesees_messages(tmp_path, size, event):
+    store, name = get_typestore(Stores.ROS2_JAZZY), "prophesee_event_msgs/msg/Event"
+    store.register(get_types_from_msg(event, name))
+    store.register(get_types_from_msg(f"std_msgs/Header header\n{size}\nEvent[] events", f"{name}Array"))
+    time, parts, messages = store.types["builtin_interfaces/msg/Time"], [EVENTS[:1], EVENTS[1:3], EVENTS[3:500]], []
+    for part in parts:
+        events = [store.types[name](x=x, y=y, ts=time(0, 1000 * t), polarity=p) for t, x, y, p in part.tolist()]
+        array = store.types[f"{name}Array"](samples.header(0, "cam", False), width=346, height=260, events=events)
+        messages.append(store.serialize_cdr(array, f"{name}Array"))
+    with rosbag2.Writer(tmp_path / "bag", version=8) as writer:
+        connection = writer.add_connection(TOPIC, f"{name}Array", typestore=store)
+        for message in messages:
+            writer.write(connection, 0, message)
+    assert (read(tmp_path / "bag"), open_recording(tmp_path / "bag").width) == (EVENTS[:500].tolist(), 346)
 
 
 def test_messages_left_in_the_log_of_a_killed_recorder_are_read(tmp_path):

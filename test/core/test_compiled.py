@@ -5,9 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import samples
 from numba.core.event import install_recorder
 
-from benchmarks import samples
 from sftrack_ros.events.messages import parse_array, parse_packet
 from sftrack_ros.events.stream import MessageStream, warm_up
 

@@ -6,6 +6,7 @@ from functools import cache, partial
 import h5py
 import lz4.frame
 import numpy as np
+import scipy.io
 import zstandard
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
@@ -154,6 +155,17 @@ def write_evt21(path, events, endianness="little"):
     path.write_bytes(text.encode() + halves[:, :: -1 if endianness == "legacy" else 1].tobytes())
 
 
+def write_evt4(path, events):
+    """Every third event is a vector's word and a mask; a trigger and padding come first."""
+    words, is_event = evt2_words(events)
+    is_vector = is_event & (np.arange(len(words)) % 3 == 0)
+    kinds = np.where(is_event, 0xA + 2 * is_vector + (words >> 28), 0xE)
+    heads = kinds << 28 | words & 0xFFFFFFF & ~(is_vector * 31 << 11)
+    data = np.stack([heads, 1 << (words >> 11 & 31)], 1)[np.stack([np.ones_like(is_vector), is_vector], 1)]
+    data = np.insert(data, 1, [9 << 28, 0xFFFFFFFF])
+    path.write_bytes(b"%% format EVT4;width=%d;height=%d\n%% end\n" % SIZE + data.astype("<u4").tobytes())
+
+
 def write_dat(path, events):
     t, x, y, p = columns(events)
     text = b"%% Version 2\n%% Width %d\n%% Height %d\n" % SIZE
@@ -217,6 +229,19 @@ def write_3et(path, events, named=True):
         file["events"] = table.view([(field, "u8") for field in "txyp"])[:, 0] if named else table
 
 
+def fields_of(events, names="txyp"):
+    return dict(zip(names, columns(events), strict=True))
+
+
+def write_matlab73(path, arrays):
+    """HDF5 behind a block of text, with every array transposed and of two dimensions."""
+    with h5py.File(path, "w", userblock_size=512) as file:
+        for name, array in arrays.items():
+            file[name] = np.atleast_2d(array.T).astype(float)
+    with path.open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file")
+
+
 def write_csv(path, events, order="txyp", title="t,x,y,p\n", separator=","):
     rows = zip(*(events[field].tolist() for field in order), strict=True)
     path.write_text(title + "".join(f"{separator.join(map(str, row))}\n" for row in rows))
@@ -231,6 +256,7 @@ WRITERS = {
     "evt2.raw": write_evt2,
     "evt21.raw": write_evt21,
     "evt21_legacy.raw": partial(write_evt21, endianness="legacy"),
+    "evt4.raw": write_evt4,
     "cd.dat": write_dat,
     "v2.aedat": write_aedat2,
     "v3.aedat": write_aedat3,
@@ -241,6 +267,10 @@ WRITERS = {
     "dsec.h5": partial(write_dsec, compression="lzf"),
     "3et_plus.h5": write_3et,
     "3et.h5": partial(write_3et, named=False),
+    "fields.npy": np.save,
+    "columns.npz": lambda path, events: np.savez_compressed(path, **fields_of(events)),
+    "struct.mat": lambda path, events: scipy.io.savemat(path, {"TD": fields_of(events, ["ts", *"xyp"])}),
+    "v73.mat": lambda path, events: write_matlab73(path, fields_of(events, ["TD/ts", "TD/x", "TD/y", "TD/p"])),
     "txyp.csv": write_csv,
     "eventvot.csv": partial(write_csv, order="xypt", title=""),
     "seconds.txt": write_seconds,

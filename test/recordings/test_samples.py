@@ -5,6 +5,8 @@ import csv
 import numpy as np
 import pytest
 
+from sftrack_ros.errors import InputError
+from sftrack_ros.evaluation.files import read_labels
 from sftrack_ros.recordings.recording import open_recording
 
 FIGURES = ("width", "height", "events", "on_events", "sum_x", "sum_y", "first_t_us", "last_t_us")
@@ -45,6 +47,31 @@ def test_other_clips(shared, name, size, count, first_us, seconds):
     width, height, events, *_, first, last = figures_of(open_recording(shared / "clips" / name))
     assert ((width, height), events, first) == (size, count, first_us)
     assert (last - first) / 1e6 == pytest.approx(seconds, abs=1e-3)
+
+
+def test_every_faulty_file_reads_as_the_clean_one(shared):
+    folder = shared / "faults"
+    clean = set(np.concatenate(list(open_recording(folder / "clean.csv"))).tolist())
+    others = {"README.md", "labels.csv", "mixed-separators.csv", "milliseconds.csv"}
+    for path in (path for path in folder.iterdir() if path.name not in others):
+        recording = open_recording(path)
+        events = np.concatenate(list(recording))
+        assert (np.diff(events["t"]) >= 0).all() and (recording.width, recording.height) == (346, 260)
+        events["t"] -= events["t"][0]
+        assert len(events) == 3429 and len(clean - set(events.tolist())) == (path.name == "one-late-stamp.csv"), path
+    with pytest.raises(InputError, match="--time-unit"):
+        open_recording(folder / "milliseconds.csv")
+    assert figures_of(open_recording(folder / "milliseconds.csv", time_unit="ms"))[-2:] == (0, 599_000)
+    assert read_labels(folder / "mixed-separators.csv").tolist() == read_labels(folder / "labels.csv").tolist()
+
+
+def test_the_drones_open(shared):
+    paths = list(shared.glob("drones/*.npz"))
+    for path in paths:
+        own = np.load(path)["ev"]
+        expected = (346, 260, len(own), *(own[field].sum() for field in "pxy"), 0, round(1000 * own["t"][-1]))
+        assert figures_of(open_recording(path)) == expected
+    assert len(paths) == 13
 
 
 def test_one_file_of_a_bag_reads_like_its_folder(shared):
