@@ -60,9 +60,7 @@ def score_file(name: str, results: Path, labels: Path, topic: str | None = None)
         if len(boxes) < len(truth):
             raise InputError(f"{results} has {len(boxes)} boxes for the {len(truth)} frames of {labels}")
         if len(boxes) > len(truth):
-            log.warning(
-                "%s has %d boxes, and %s only %d; the rest are left out", results, len(boxes), labels, len(truth)
-            )
+            log.warning("%s: %d boxes beyond the frames of %s are left out", results, len(boxes) - len(truth), labels)
         return Result.by_frame(name, boxes, truth, toolkit.read_absence(labels, len(truth)))
 
     rows = read_labels(labels)

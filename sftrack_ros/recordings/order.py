@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sftrack_ros.errors import InputError
-from sftrack_ros.events.array import EVENT, Events, join_events, plain
+from sftrack_ros.events.array import EVENT, MAX_TIME_US, Events, join_events, plain
 
 WINDOW = 1 << 14  # events held back, within which any disorder is mended as the file is read
 GROUP = 64  # so many rows in a row show where time stands, whatever a few of them say
@@ -18,29 +18,33 @@ STRAY_US, RESTART_US = 10_000, 100_000
 # The silence that parts the first or last few events from a recording. The more they are, the longer it must be.
 END_GAP_US = 200_000 + 50_000 * np.arange(1, 1001)
 
+Check = Callable[[Events, int], bool]
+
 
 class Sorter:
     """One pass. Chunks that are in order go through untouched."""
 
-    def __init__(self, source: str, notice: Callable[[str], None], may_restart: bool) -> None:
+    def __init__(self, source: str, notice: Callable[[str], None], may_restart: bool, in_order: Check) -> None:
         self.unsent = 0.0  # the share of a file that was sorted whole and is still to come
-        self._source, self._notice, self._may_restart = source, notice, may_restart
+        self._source, self._notice, self._may_restart, self._in_order = source, notice, may_restart, in_order
         self._shift_us = self._dropped = 0
+        self._newest_us = -MAX_TIME_US
         self._sent_us: int | None = None
 
     def run(self, chunks: Iterable[Events], shuffled: bool = False) -> Iterator[Events]:
         """A table's reader has looked all through its file, and may know that it is `shuffled`."""
         batches = self._batches(chunks)
         held: list[Events] = []
-        for batch in batches:
-            if shuffled or not _rises(batch, held[-1]["t"].item(-1) if held else None):
+        for batch, is_in_order in batches:
+            if shuffled or not is_in_order:
                 events = join_events(held + batch)
                 self._run_on(events["t"])
                 if self._sent_us is None and (shuffled or is_shuffled(events["t"])):
-                    yield from self._sort_all(chain([events], chain.from_iterable(batches)))
+                    yield from self._sort_all(chain([events], (each for rest, _ in batches for each in rest)))
                     held = []
                     break
                 events = self._mend(events)
+                self._newest_us = events["t"].item(-1)
                 cut = len(events) - WINDOW if len(events) >= 2 * WINDOW else 0
                 held, batch = [events[:cut]] if cut else [], [events[cut:]]
             if sum(map(len, batch)) >= WINDOW:
@@ -51,17 +55,20 @@ class Sorter:
         if self._dropped:
             self._notice(f"events with impossible times left out: {self._dropped:,}")
 
-    def _batches(self, chunks: Iterable[Events]) -> Iterator[list[Events]]:
-        batch, count = [], 0
+    def _batches(self, chunks: Iterable[Events]) -> Iterator[tuple[list[Events], bool]]:
+        """Each chunk is checked as it comes, while it is still in the processor's cache."""
+        batch, count, is_in_order = [], 0, True
         for events in chunks:
             if self._shift_us:
                 events["t"] += self._shift_us
+            is_in_order &= self._in_order(events, self._newest_us)
+            self._newest_us = events["t"].item(-1)
             batch.append(events)
             if (count := count + len(events)) >= WINDOW:
-                yield batch
-                batch, count = [], 0
+                yield batch, is_in_order
+                batch, count, is_in_order = [], 0, True
         if batch:
-            yield batch
+            yield batch, is_in_order
 
     def _run_on(self, times: NDArray) -> None:
         """A camera's own file has its events as they came, so there a lasting fall is a clock that began again."""
@@ -117,7 +124,7 @@ def is_shuffled(times: NDArray) -> bool:
     """Whether rows are out of order in earnest, and not just a few of them."""
     falls = np.count_nonzero(times[1:] < times[:-1])
     if not falls or falls > len(times) / 20 or len(times) < GROUP:
-        return falls > 0
+        return bool(falls)
     groups = np.vstack([times[: len(times) // GROUP * GROUP].reshape(-1, GROUP), times[-GROUP:]])
     return bool((np.diff(np.median(groups, axis=1)) < 0).any())
 
@@ -133,9 +140,10 @@ def count_detached(ordered: NDArray, least_gaps: NDArray, total: int | None = No
     return int(np.flatnonzero(gaps > np.maximum(spans, least_gaps[:most])).max(initial=-1)) + 1
 
 
-def _rises(chunks: list[Events], newest_us: int | None) -> bool:
-    times = np.concatenate([each["t"] for each in chunks]) if len(chunks) > 1 else chunks[0]["t"]
-    return (newest_us is None or times[0] >= newest_us) and not (times[1:] < times[:-1]).any()
+def in_order(events: Events, newest_us: int) -> bool:
+    """Whether time never falls, from `newest_us` on."""
+    times = events["t"]
+    return bool(times[0] >= newest_us) and not (times[1:] < times[:-1]).any()
 
 
 def _sorted(events: Events) -> Events:

@@ -23,6 +23,7 @@ MAX_SLICES, SLICE_CHARS = 32, 1 << 12  # of a sample, beside the start
 
 _COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|%|//|```)")  # a spreadsheet's #N/A or #DIV/0! is a bad cell
 _BOOLEAN = re.compile(r"\b(?:(true|on)|false|off)\b", re.IGNORECASE)
+_NUMBER = re.compile(r"[+-]?(\d+([,.' ]\d{3})*([,.]\d*)?|[,.]\d+)(e[+-]?\d+)?|[+-]?(nan|inf)", re.IGNORECASE)
 _SIZE = re.compile(r"\s*\d{2,4}[ ,;\t]+\d{2,4}[ ,;\t]*")
 _UNIT = re.compile(r"[(\[]?([mμun]?s|sec|seconds?|px|pixels?|px/s|-|)[)\]]?")
 _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{mark} ']\d{{3}})+([^\d{mark}]\d*)?") for mark in ",."}
@@ -114,7 +115,7 @@ class Table:
             text = _BOOLEAN.sub(lambda match: "1" if match[1] else "0", text)
             block = parse_plain_rows(text, *form)
         if block is not None:
-            return block[:, columns]
+            return block.T[list(columns)].T  # each column in one piece
         rows = [self._numbers(cells, line, columns) for line, cells in self._rows(first_line, text)]
         return np.array(rows).reshape(-1, len(columns))
 
@@ -190,8 +191,7 @@ def _normalise(text: str) -> str:
 
 
 def _looks_numeric(cell: str) -> bool:
-    pattern = r"[+-]?(\d+([,.' ]\d{3})*([,.]\d*)?|[,.]\d+)(e[+-]?\d+)?|[+-]?(nan|inf)"
-    return len(cell) < 64 and re.fullmatch(pattern, _normalise(cell), re.IGNORECASE) is not None
+    return len(cell) < 64 and _NUMBER.fullmatch(_normalise(cell)) is not None
 
 
 def _count_numbers(cells: list[str]) -> int:

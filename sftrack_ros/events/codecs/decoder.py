@@ -4,9 +4,10 @@ from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
 import numpy as np
-from numba import types
+from numba import from_dtype, types
 from numpy.typing import NDArray
 
+from sftrack_ros.core.compiled import kernel
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.array import EVENT, Events
 from sftrack_ros.events.limits import MAX_PACKET_EVENTS, check_size
@@ -26,6 +27,16 @@ SPARE_EVENTS = 1
 def words_of(word: types.Integer) -> types.Array:
     """The numba type that takes any buffer, so that read-only or unaligned ones need no second compilation."""
     return types.Array(word, 1, "C", readonly=True, aligned=False)
+
+
+@kernel(types.boolean(from_dtype(EVENT)[::1], types.int64))
+def in_order(events: Events, newest_us: int) -> bool:
+    """Whether time never falls, from `newest_us` on. NumPy would take a third as long to tell as decoding does."""
+    times = events.view(np.int64)
+    steps = times[0] - newest_us
+    for index in range(len(events) - 1):
+        steps |= times[2 * index + 2] - times[2 * index]
+    return bool(steps >= 0)
 
 
 class Decoder(ABC):

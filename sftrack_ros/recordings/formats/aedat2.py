@@ -33,8 +33,8 @@ class Aedat2Recording(BinaryRecording):
         self._is_mirrored = "dvxplorer" not in chip.lower()
         self._other_bits, camera_bits = (DAVIS_OTHER, DAVIS_CAMERA) if self._is_davis else (1 << 31, DVS128_CAMERA)
         addresses = np.unique(first["address"][first["address"] & np.uint32(self._other_bits) == 0])
-        cameras, pixels = np.unique(addresses & camera_bits, return_counts=True)
-        cameras = cameras[pixels > MIN_PIXELS].tolist() or [0]
+        numbers, pixels = np.unique(addresses & camera_bits, return_counts=True)
+        cameras = numbers[pixels > MIN_PIXELS].tolist() or [0]
         names = [str(number) for number in range(len(cameras))]
         self._camera = cameras[int(self._choose(topic, names)) if 1 < len(cameras) <= MAX_CAMERAS else 0]
         self._camera_bits = camera_bits if len(cameras) <= MAX_CAMERAS else 0
@@ -49,7 +49,7 @@ class Aedat2Recording(BinaryRecording):
             address = records["address"].astype(np.uint32)
             is_any_pixel = address & np.uint32(self._other_bits) == 0
             is_pixel = is_any_pixel & (address & self._camera_bits == self._camera & self._camera_bits)
-            others += np.count_nonzero(is_any_pixel) - np.count_nonzero(is_pixel)
+            others += int(np.count_nonzero(is_any_pixel) - np.count_nonzero(is_pixel))
             address, t = address[is_pixel], unwrap(records["t"][is_pixel])
             if self._is_davis:
                 x, y, p = address >> 12 & 0x3FF, address >> 22, address >> 11 & 1

@@ -140,7 +140,8 @@ def _long_axis(array: Any) -> int:
 
 def _find_holders(arrays: Arrays) -> dict[str, tuple[list[str], list[str]]]:
     """By its path, each set of events in the file: the arrays that make it up, and the fields if they have any."""
-    holders, unnamed = {}, {}
+    holders: dict[str, tuple[list[str], list[str]]] = {}
+    unnamed = holders.copy()
     groups: dict[str, list[str]] = {}
     for path, array in arrays.items():
         fields = array.dtype.names or ()

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.array import Events
 from sftrack_ros.events.codecs import check_encoding
+from sftrack_ros.events.codecs.decoder import in_order
 from sftrack_ros.events.limits import Size
 from sftrack_ros.events.messages import ARRAY_TYPES, PACKET_TYPES, Message, parse_array, parse_packet
 from sftrack_ros.events.stream import Batch, MessageStream
@@ -20,6 +21,8 @@ SAMPLE_MESSAGES = 5
 
 
 class BagRecording(Recording):
+    _in_order = staticmethod(in_order)
+
     def _open(self, topic: str | None) -> Size | None:
         self._bag = bag = Bag(self.path, self._notice)
         self.format = bag.format

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.array import MAX_SENSOR_SIDE, MAX_TIME_US, Events
 from sftrack_ros.events.limits import Size, check_size
-from sftrack_ros.recordings.order import GROUP, Sorter, count_detached
+from sftrack_ros.recordings.order import GROUP, Sorter, count_detached, in_order
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +40,7 @@ class Recording(ABC):
     topic: str | None = None
     _may_restart = True  # its events are as a camera gave them, so a fall in time is no mere disorder
     _is_shuffled = False
+    _in_order = staticmethod(in_order)
 
     def __init__(self, path: Path, topic: str | None, size: Size | None, time_unit: str | None) -> None:
         self.path = path
@@ -57,7 +58,7 @@ class Recording(ABC):
         self.progress = 0.0
 
     def __iter__(self) -> Iterator[Events]:
-        sorter = Sorter(str(self.path), self._notice, self._may_restart)
+        sorter = Sorter(str(self.path), self._notice, self._may_restart, self._in_order)
         for events in sorter.run(self._pass(), self._is_shuffled):
             self.progress = 1 - sorter.unsent if sorter.unsent else self.progress
             yield self._orient(events)
@@ -103,7 +104,7 @@ class Recording(ABC):
         for events in self._pass():
             count += len(events)
             for axis, values in enumerate((events["x"], events["y"])):
-                values = values[values > largest[axis][-1]] if len(largest[axis]) == keep else values
+                values = values if len(largest[axis]) < keep else values.compress(values > largest[axis][-1])
                 largest[axis] = np.sort(np.append(np.sort(values, kind="stable")[-keep:], largest[axis]))[::-1][:keep]
             if count >= EVENTS_TO_FILL_A_SENSOR and _extent(largest, count) in COMMON_SENSORS:
                 break

@@ -8,7 +8,7 @@ from numba import types
 from sftrack_ros.core.compiled import kernel
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.array import Events
-from sftrack_ros.events.codecs.decoder import P_SHIFT, SLOTS, Y_SHIFT, Decoder, Slots, Words, words_of
+from sftrack_ros.events.codecs.decoder import P_SHIFT, SLOTS, Y_SHIFT, Decoder, Slots, Words, in_order, words_of
 from sftrack_ros.events.limits import Size
 from sftrack_ros.recordings.formats.binary import BinaryRecording
 from sftrack_ros.recordings.formats.prophesee import Header
@@ -50,6 +50,7 @@ class DatDecoder(Decoder):
 
 class DatRecording(BinaryRecording):
     format = "Prophesee DAT"
+    _in_order = staticmethod(in_order)
 
     def _open(self, topic: str | None) -> Size | None:
         header = Header(self.path)

@@ -10,7 +10,7 @@ from sftrack_ros.core.bits import int64
 from sftrack_ros.core.compiled import kernel
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.array import EVENT, Events
-from sftrack_ros.events.codecs.decoder import P_SHIFT, SLOTS, Y_SHIFT, Slots, Words, words_of
+from sftrack_ros.events.codecs.decoder import P_SHIFT, SLOTS, Y_SHIFT, Slots, Words, in_order, words_of
 from sftrack_ros.events.limits import Size
 from sftrack_ros.recordings.formats.binary import BinaryRecording
 
@@ -49,6 +49,7 @@ def _fill(data: Words, clock: Slots, is_atis: bool, width: int, height: int, slo
 
 class EventStreamRecording(BinaryRecording):
     format = "Event Stream"
+    _in_order = staticmethod(in_order)
     _data_offset = HEADER.size
 
     def _open(self, topic: str | None) -> Size | None:

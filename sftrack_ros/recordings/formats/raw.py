@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.array import MAX_SENSOR_SIDE, Events
 from sftrack_ros.events.codecs import make_decoder
+from sftrack_ros.events.codecs.decoder import in_order
 from sftrack_ros.events.limits import Size
 from sftrack_ros.recordings.formats.binary import BinaryRecording
 from sftrack_ros.recordings.formats.prophesee import Header
@@ -15,6 +16,8 @@ FIRST_LITTLE_ENDIAN_SYSTEM = 55
 
 
 class RawRecording(BinaryRecording):
+    _in_order = staticmethod(in_order)
+
     def _open(self, topic: str | None) -> Size | None:
         header = Header(self.path)
         self._data_offset = header.data_offset
