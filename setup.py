@@ -23,6 +23,7 @@ setup(
         "lz4>=4.4.5",
         "numba>=0.68.1",
         "onnxruntime>=1.32",
+        "pyyaml>=6.0.5",
         "rich>=15",
         "typer>=0.37.1",
         "zstandard>=0.26",

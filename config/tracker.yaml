@@ -4,6 +4,7 @@
     mode: "hybrid"                        # fast, slow, hybrid
     initial_box: [0.0, 0.0, 0.0, 0.0]     # [x, y, w, h]; all zeros for none
     auto_select: true                     # true, false
+    camera_info_url: ""                   # a path or file:// URL; empty for the camera_info topic
     model: ""                             # a path; empty for the shipped weights
     device: "auto"                        # auto, cpu, cuda
     autostart: true                       # true, false

@@ -13,11 +13,12 @@ from typing import NamedTuple
 from diagnostic_msgs.msg import DiagnosticArray
 from event_camera_msgs.msg import EventPacket
 from orbit import box_at
-from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.qos import QoSProfile
 from sftrack.msg import Track as TrackMessage
 
 from sftrack_ros.core.track import State
 from sftrack_ros.live.wire import unpack_track
+from sftrack_ros.ros.internals import RawSubscription
 from sftrack_ros.ros.player import DRIVER_QOS, player_node
 
 FRAME_ID = b"cam"  # with its NUL, four bytes: the layout below counts on that
@@ -55,28 +56,24 @@ class Rig(AbstractContextManager):
     def __init__(self, node, namespace="", message_type=EventPacket, topic="events"):
         self.node, self.namespace, self.replies = node, namespace, []
         self.publisher = node.create_publisher(message_type, f"{namespace}/{topic}", DRIVER_QOS)
-        self._tracks = node.create_subscription(TrackMessage, f"{namespace}/sftrack/track", self._keep, 1000, raw=True)
-        self._wait_set = rclpy_implementation.WaitSet(1, 0, 0, 0, 0, 0, node.context.handle)
+        self._tracks = RawSubscription(node, TrackMessage, f"{namespace}/sftrack/track", QoSProfile(depth=1000))
 
     def __exit__(self, *_):
-        self._wait_set.destroy_when_not_in_use()
-        self.node.destroy_subscription(self._tracks)
+        self._tracks.close()
         self.node.destroy_publisher(self.publisher)
 
     @property
     def connected(self):
-        return self.publisher.get_subscription_count() and self.node.count_publishers(self._tracks.topic_name)
+        return self.publisher.get_subscription_count() and self.node.count_publishers(self._tracks.topic)
 
     def listen(self, until_s):
         """Take replies until that `perf_counter` time."""
         while True:
-            while taken := self._tracks.handle.take_message(TrackMessage, True):
+            while taken := self._tracks.take():
                 self._keep(taken[0])
             if (left_s := until_s - time.perf_counter()) <= 0:
                 return
-            self._wait_set.clear_entities()
-            self._wait_set.add_subscription(self._tracks.handle)
-            self._wait_set.wait(int(left_s * 1e9))
+            self._tracks.wait(left_s)
 
     def wait_until(self, condition, timeout_s=START_TIMEOUT_S):
         deadline = time.perf_counter() + timeout_s

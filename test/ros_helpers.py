@@ -16,12 +16,12 @@ TIMEOUT_S = 120  # a first start compiles kernels, perhaps on a busy machine
 
 
 class NodeProcess:
-    def __init__(self, log_path, *ros_args, **parameters):
+    def __init__(self, log_path, *ros_args, program=(), **parameters):
         executable = Path(get_package_prefix("sftrack"), "lib", "sftrack", "tracker_node")
         settings = [word for name, value in parameters.items() for word in ("-p", f"{name}:={json.dumps(value)}")]
         self._log_path = log_path
         with log_path.open("w") as log:
-            command = [sys.executable, executable, "--ros-args", *ros_args, *settings]
+            command = [sys.executable, *(program or [executable]), "--ros-args", *ros_args, *settings]
             self.process = subprocess.Popen(command, stdout=log, stderr=subprocess.STDOUT)
 
     @property

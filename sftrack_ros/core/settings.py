@@ -46,6 +46,9 @@ SETTINGS = {
     "auto_select": Setting(
         True, "With no target given, pick a moving object. It never replaces a target that a user chose.", live=True
     ),
+    "camera_info_url": Setting(
+        "", "Path or file:// URL of a calibration's YAML, from ROS or Kalibr. Empty means the camera_info topic."
+    ),
     "model": Setting("", "Path of the model to run. Empty means the shipped weights."),
     "device": Setting("auto", "Where the model runs.", choices=("auto", "cpu", "cuda")),
     "autostart": Setting(True, "Configure and activate at start. Turn it off under a lifecycle manager."),

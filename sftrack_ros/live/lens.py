@@ -1,76 +1,85 @@
-"""From a sensor pixel to an undistorted ray. In plain Python, because importing OpenCV would stall the node."""
+"""From a sensor pixel to an undistorted ray, and the calibration files that describe it."""
 
 import math
-from typing import Any
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import unquote
+
+import cv2
+import numpy as np
+import yaml
 
 from sftrack_ros.errors import InputError
+from sftrack_ros.events.limits import Size
 
-COEFFICIENTS = {"": 8, "plumb_bob": 8, "rational_polynomial": 8, "equidistant": 4}
-_NEWTON_STEPS = 20
-_TOLERANCE = 1e-7
-_NUDGE = 1e-6
+TERMS = {"plumb_bob": 8, "rational_polynomial": 8, "radtan": 4, "equidistant": 4}
+CRITERIA = (
+    cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS,
+    200,
+    1e-4,
+)  # the default stops short in a wide lens's corners
+MAX_MISS_PX = 0.01
+ORIGIN = np.zeros(3)
 
 
 class Lens:
-    def __init__(self, info: Any) -> None:
-        """`info` has the fields of sensor_msgs/CameraInfo."""
-        fx, _, cx, _, fy, cy, *_ = map(float, info.k)
-        distortion, model = [float(value) for value in info.d], info.distortion_model
-        if not (all(map(math.isfinite, (fx, fy, cx, cy, *distortion))) and fx > 0 and fy > 0):
-            raise InputError("camera_info holds no calibration")
-        count = COEFFICIENTS.get(model, 0)
-        if any(distortion[count:]):
-            known = ", ".join(filter(None, COEFFICIENTS))
-            raise InputError(f"camera_info has distortion {model!r} of {len(distortion)} terms; known are {known}")
-        bin_x, bin_y = info.binning_x or 1, info.binning_y or 1
-        self._size = (info.roi.width or info.width) // bin_x, (info.roi.height or info.height) // bin_y
-        self._focus = fx / bin_x, fy / bin_y
-        self._centre = (cx - info.roi.x_offset) / bin_x, (cy - info.roi.y_offset) / bin_y
+    def __init__(self, size: Size, matrix: Sequence[float], model: str, distortion: Sequence[float]) -> None:
+        self._size, self._matrix = tuple(map(int, size)), np.array(matrix, float).reshape(3, 3)
+        terms, count = np.array(distortion, float), TERMS.get(model or "plumb_bob", 0)
+        if not (np.isfinite([*self._matrix.flat, *terms]).all() and (self._matrix.diagonal() > 0).all()):
+            raise InputError("the camera's info holds no calibration")
         self._fisheye = model == "equidistant"
-        self._terms = (distortion + [0.0] * 8)[:8]
+        if terms[count:].any():
+            raise InputError(f"the calibration has {len(terms)} terms of {model!r}; known are {', '.join(TERMS)}")
+        self._terms = np.pad(terms, (0, 8))[: 4 if self._fisheye else 8]
 
-    def check_sensor(self, size: tuple[int, int]) -> None:
+    @classmethod
+    def from_camera_info(cls, info: Any) -> Self:
+        roi, (bin_x, bin_y) = info.roi, (info.binning_x or 1, info.binning_y or 1)
+        size = (roi.width or info.width) // bin_x, (roi.height or info.height) // bin_y
+        matrix = (np.reshape(info.k, (3, 3)) - np.outer([roi.x_offset, roi.y_offset, 0], [0, 0, 1])).T / (
+            bin_x,
+            bin_y,
+            1,
+        )
+        return cls(size, matrix.T, info.distortion_model, info.d)
+
+    @classmethod
+    def from_file(cls, url: str) -> Self:
+        """Read the YAML of camera_calibration or of Kalibr. `#cam1` after the path chooses among Kalibr's cameras."""
+        name, chosen, number = url.partition("#cam")
+        path = Path(unquote(name.removeprefix("file://")) if name.startswith("file://") else name).expanduser()
+        try:
+            file = yaml.safe_load(path.read_bytes()) or {}
+            if "cam0" not in file:
+                matrix, terms = file["camera_matrix"]["data"], file["distortion_coefficients"]["data"]
+                return cls((file["image_width"], file["image_height"]), matrix, file.get("distortion_model", ""), terms)
+            if "cam1" in file and not chosen:
+                raise InputError("it has several cameras; choose one by adding #cam0 or #cam1 to the path")
+            camera = file[f"cam{number or 0}"]
+            if camera["camera_model"] != "pinhole":
+                raise InputError(f"its camera model is {camera['camera_model']!r}, and only pinhole is known")
+            (fx, fy, cx, cy), (width, height) = camera["intrinsics"], camera["resolution"]
+            matrix = fx, 0, cx, 0, fy, cy, 0, 0, 1
+            return cls((width, height), matrix, camera["distortion_model"], camera["distortion_coeffs"])
+        except (OSError, yaml.YAMLError, KeyError, TypeError, ValueError) as error:
+            cause = f"it lacks {error}" if isinstance(error, KeyError) else " ".join(str(error).split())
+            raise InputError(f"cannot use the calibration {url}: {cause}") from error
+
+    def check_sensor(self, size: Size) -> None:
         if size != self._size and any(self._size):
-            raise InputError("camera_info is for {}x{} pixels, but the events are {}x{}".format(*self._size, *size))
+            raise InputError("the calibration is for {}x{} pixels, but the events are {}x{}".format(*self._size, *size))
 
     def ray(self, u: float, v: float) -> tuple[float, float, float] | None:
         """The unit vector in the optical frame, or None for a pixel that the calibration does not reach."""
-        try:
-            point = self._undistort((u - self._centre[0]) / self._focus[0], (v - self._centre[1]) / self._focus[1])
-        except ZeroDivisionError:
-            return None
-        if point is None:
-            return None
-        x, y = point
-        if self._fisheye:  # the distance from the centre is the angle from the axis
-            angle = math.hypot(x, y)
-            scale = math.sin(angle) / angle if angle else 1.0
-            return x * scale, y * scale, math.cos(angle)
-        length = math.hypot(x, y, 1)
-        return x / length, y / length, 1 / length
-
-    def _undistort(self, seen_x: float, seen_y: float) -> tuple[float, float] | None:
-        """Newton's method, which also converges in the corners of a wide lens."""
-        x, y = seen_x, seen_y
-        for _ in range(_NEWTON_STEPS):
-            at_x, at_y = self._distort(x, y)
-            miss_x, miss_y = seen_x - at_x, seen_y - at_y
-            if abs(miss_x) + abs(miss_y) < _TOLERANCE:
-                return x, y
-            right, down = self._distort(x + _NUDGE, y), self._distort(x, y + _NUDGE)
-            a, b, c, d = right[0] - at_x, down[0] - at_x, right[1] - at_y, down[1] - at_y
-            determinant = (a * d - b * c) / _NUDGE
-            if determinant <= 0 or a + d <= 0:  # past the radius at which the polynomial folds back
-                return None
-            x, y = x + (d * miss_x - b * miss_y) / determinant, y + (a * miss_y - c * miss_x) / determinant
-        return None
-
-    def _distort(self, x: float, y: float) -> tuple[float, float]:
-        r2 = x * x + y * y
+        pixel, matrix, terms = np.array([[[u, v]]], float), self._matrix, self._terms
         if self._fisheye:
-            k1, k2, k3, k4 = self._terms[:4]
-            gain = 1 + r2 * (k1 + r2 * (k2 + r2 * (k3 + r2 * k4)))
-            return x * gain, y * gain
-        k1, k2, p1, p2, k3, k4, k5, k6 = self._terms
-        gain = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
-        return x * gain + 2 * p1 * x * y + p2 * (r2 + 2 * x * x), y * gain + p1 * (r2 + 2 * y * y) + 2 * p2 * x * y
+            x, y = cv2.fisheye.undistortPoints(pixel, matrix, terms).ravel().tolist()
+        else:
+            ideal = cv2.undistortImagePoints(pixel, matrix, terms, None, CRITERIA).ravel()
+            x, y = ((ideal - matrix[:2, 2]) / matrix.diagonal()[:2]).tolist()
+        project = cv2.fisheye.projectPoints if self._fisheye else cv2.projectPoints
+        again = project(np.array([[[x, y, 1]]]), ORIGIN, ORIGIN, matrix, terms)[0]
+        length = math.hypot(x, y, 1)
+        return (x / length, y / length, 1 / length) if math.dist(again.flat, (u, v)) < MAX_MISS_PX else None

@@ -3,10 +3,10 @@
 import logging
 import math
 import time
-from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter, deque
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sftrack_ros.core.track import Box, State, Track
 from sftrack_ros.errors import InputError
@@ -14,7 +14,9 @@ from sftrack_ros.events.array import Events, join_events
 from sftrack_ros.events.limits import Size
 from sftrack_ros.events.messages import Message
 from sftrack_ros.events.stream import MessageStream
+from sftrack_ros.live.arrivals import Arrival, Arrivals
 from sftrack_ros.live.clock import StampClock
+from sftrack_ros.live.log import TargetLog
 from sftrack_ros.live.pacing import Pacer
 from sftrack_ros.live.target import Target
 from sftrack_ros.tracking.tracker import Tracker
@@ -39,33 +41,34 @@ class Pipeline:
     def __init__(
         self,
         tracker: Tracker,
-        settings: Mapping[str, Any],
+        target: Target,
         publish: Callable[[Answer], None],
         show: Callable[[Events], None],
     ) -> None:
-        self.tracker, self._publish, self._show = tracker, publish, show
-        self.stream = MessageStream()
-        self.target = Target(tracker, settings)
+        self.tracker, self.target, self._publish, self._show = tracker, target, publish, show
+        self.arrivals, self._stream = Arrivals(), MessageStream()
         self.sim_time_ns: int | None = None
         self.newest: Answer | None = None
         self.silent = True
         self.heard_at = self._events_at = time.monotonic()
-        self.events = self.packets = self.shed_packets = self.bad_packets = self.restarts = 0
+        self._counts = Counter(packets=0, events=0, shed_packets=0, bad_packets=0, restarts=0)
+        self._counts["shed_events"] = -tracker.shed_events  # of earlier activations
         self.latency_ms = 0.0
         self.latencies_ms: deque[float] = deque(maxlen=10_000)
-        self._clock, self._pacer = StampClock(), Pacer(tracker)
+        self._clock, self._pacer, self._log = StampClock(), Pacer(tracker), TargetLog()
         self._unanswered: list[Events] = []
         self._frame_id, self._size = "", (0, 0)
         self._received_ns = self._turns_behind = 0
+        self._begun = False
 
-    def process(self, arrivals: Iterable[tuple[bytes, int]], parse: Callable[[bytes], Message]) -> None:
-        """Answer the queued messages, each given with the wall time in ns at which it came."""
-        packets_before = self.packets
+    def process(self, arrivals: Iterable[Arrival], parse: Callable[[bytes], Message]) -> None:
+        """Answer the queued messages."""
+        packets_before = self._counts["packets"]
         backlog = self._keep_newest(arrivals, parse, MAX_FLOOD_BYTES if self._flooded else MAX_BACKLOG_BYTES)
         if not backlog:
             return
         _, oldest_ns = backlog[0]
-        self._turns_behind = self._turns_behind + 1 if self.packets - packets_before > 1 else 0
+        self._turns_behind = self._turns_behind + 1 if self._counts["packets"] - packets_before > 1 else 0
         max_wait_ns = -math.inf if self._flooded else MAX_WAIT_NS
         while backlog:
             message, received_ns = backlog.popleft()
@@ -84,17 +87,32 @@ class Pipeline:
         """Follow the box that held at that ROS time, or now for a stamp of zero. Returns the new id."""
         return self.target.choose(box, self._clock.sensor_time(stamp_ns) if stamp_ns else None)
 
+    def totals(self) -> Counter[str]:
+        """The counts since activation."""
+        totals = self._counts.copy()
+        totals.update(self._stream_faults(), shed_events=self.tracker.shed_events)
+        totals["ignored_packets"] = self.arrivals.ignored_packets
+        return totals
+
+    def _stream_faults(self) -> dict[str, int]:
+        return {name: getattr(self._stream, name) for name in ("lost_packets", "dropped_packets", "unknown_words")}
+
     @property
     def _flooded(self) -> bool:
         return self._turns_behind > MAX_TURNS_BEHIND
 
     def _keep_newest(
-        self, arrivals: Iterable[tuple[bytes, int]], parse: Callable[[bytes], Message], most_bytes: int
+        self, arrivals: Iterable[Arrival], parse: Callable[[bytes], Message], most_bytes: int
     ) -> deque[tuple[Message, int]]:
         backlog: deque[tuple[Message, int]] = deque()
         size = 0
-        for data, received_ns in arrivals:
-            self.packets += 1
+        for data, received_ns, is_new_publisher in arrivals:
+            self._counts["packets"] += 1
+            if is_new_publisher:  # perhaps another camera, so nothing of the old stream holds
+                logger.info("the publisher has fallen silent, so another is followed")
+                self._counts.update(self._stream_faults(), shed_packets=len(backlog))
+                self._stream, self._begun, size = MessageStream(), False, 0
+                backlog.clear()
             try:
                 message = parse(data)
             except InputError as error:
@@ -106,27 +124,27 @@ class Pipeline:
                 oldest, _ = backlog.popleft()
                 size -= len(oldest.payload)
                 with suppress(InputError):
-                    self.stream.skip(oldest)
-                self.shed_packets += 1
+                    self._stream.skip(oldest)
+                self._counts["shed_packets"] += 1
         return backlog
 
     def _read(self, message: Message, received_ns: int) -> None:
         try:
-            batch = self.stream.push(message)
+            batch = self._stream.push(message)
         except InputError as error:
             self._refuse(error)
             return
         if batch is None:
             return
-        if batch.restarted or not any(self._size):
-            self._begin(self.stream.width, self.stream.height)
+        if batch.restarted or not self._begun:
+            self._begin(self._stream.width, self._stream.height)
         events = batch.events
         self._unanswered.append(events)
         self._frame_id, self._received_ns = message.frame_id, received_ns
         self.silent, self.heard_at = False, time.monotonic()
         if len(events):
             self._events_at = self.heard_at
-            self.events += len(events)
+            self._counts["events"] += len(events)
             times = events["t"]
             driver_ns = None if message.seq is None else message.stamp_ns
             self._clock.observe(times.item(0), times.item(-1), driver_ns, received_ns, self.sim_time_ns)
@@ -135,12 +153,12 @@ class Pipeline:
 
     def _begin(self, width: int, height: int) -> None:
         if any(self._size):
-            self.restarts += 1
+            self._counts["restarts"] += 1
             logger.info("the stream has restarted, at %dx%d", width, height)
         else:
             logger.info("receiving events from a %dx%d sensor", width, height)
-        self._size = width, height
-        self.shed_packets += len(self._unanswered)
+        self._size, self._begun = (width, height), True
+        self._counts["shed_packets"] += len(self._unanswered)
         self._unanswered.clear()
         self._clock.restart()
         self.target.begin(width, height)
@@ -154,13 +172,14 @@ class Pipeline:
         self._send(track)
         self.latency_ms = (time.time_ns() - self._received_ns) / 1e6
         self.latencies_ms.append(self.latency_ms)
-        self.shed_packets += len(parts) - 1
+        self._counts["shed_packets"] += len(parts) - 1
         self._show(events)
+        self._log.update(track, self.heard_at)
 
     def _send(self, track: Track) -> None:
         self.newest = Answer(track, self._clock.stamp(track.t), self._frame_id, self._size)
         self._publish(self.newest)
 
     def _refuse(self, error: InputError) -> None:
-        self.bad_packets += 1
+        self._counts["bad_packets"] += 1
         logger.warning("dropped a packet: %s", error)

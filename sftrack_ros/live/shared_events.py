@@ -1,21 +1,20 @@
 """The newest events, in memory that two processes share."""
 
-import mmap
-import os
+from typing import Any
 
 import numpy as np
 
 from sftrack_ros.events.array import EVENT, Events, plain
 
 CAPACITY = 1 << 16
+SIZE = CAPACITY * EVENT.itemsize
 
 
 class SharedEvents:
     """A ring without a lock: a slow reader may see newer events in the place of old ones."""
 
-    def __init__(self, file: int) -> None:
-        os.ftruncate(file, CAPACITY * EVENT.itemsize)
-        self._ring = plain(np.frombuffer(mmap.mmap(file, 0), EVENT))
+    def __init__(self, memory: Any) -> None:
+        self._ring = plain(np.frombuffer(memory, EVENT))
         self.added = 0
 
     def add(self, events: Events) -> None:

@@ -11,6 +11,8 @@ from sftrack_ros.tracking.tracker import Tracker
 
 logger = logging.getLogger(__name__)
 
+SMALLEST_SENSOR = 128, 128
+
 
 class Target:
     def __init__(self, tracker: Tracker, settings: Mapping[str, Any]) -> None:
@@ -35,8 +37,16 @@ class Target:
             self._chosen, self._tracker.auto_select = None, False  # another object must not pass for it
 
     def choose(self, box: Box, t_us: int | None) -> int:
-        """Returns the new id. Before the first packet, the box waits for the sensor's size."""
+        """Returns the new id. Before the first packet, only a box that lies on every sensor is taken, and waits."""
         box = check_box(box)
+        if not self._begun:
+            try:
+                check_box(box, sensor=SMALLEST_SENSOR)
+            except InputError:
+                raise InputError(
+                    "the box may lie outside the sensor, whose size comes with the first packet: "
+                    "call again once ~/track is published, or set initial_box"
+                ) from None
         target_id = self._tracker.set_target(box, t_us) if self._begun else self._tracker.next_id
         self._chosen, self._cleared = box, False
         return target_id

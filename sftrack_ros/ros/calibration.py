@@ -7,7 +7,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CameraInfo
 
-from sftrack_ros.ros.requests import TakenByHand
+from sftrack_ros.ros.internals import RawSubscription
 
 TOPIC = "camera_info"
 REPEATED = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -22,31 +22,25 @@ class Calibration:
     def __init__(self, node: Node, on_change: Callable[[CameraInfo], None]) -> None:
         self._node, self._on_change, self._known = node, on_change, b""
         self._follow_due = 0.0
-        self._subscribe(REPEATED)
+        self._subscription = RawSubscription(node, CameraInfo, TOPIC, REPEATED)
 
     def close(self) -> None:
-        self._node.destroy_subscription(self._subscription)
+        self._subscription.close()
 
     def read(self, now: float) -> None:
         if now >= self._follow_due:
             self._follow_due = now + FOLLOW_PERIOD_S
             self._follow_publisher()
-        taken = self._subscription.handle.take_message(CameraInfo, True)
+        taken = self._subscription.take()
         if taken and taken[0][STAMP_END:] != self._known:
             self._known = taken[0][STAMP_END:]
             self._on_change(deserialize_message(taken[0], CameraInfo))
 
     def _follow_publisher(self) -> None:
         """No one QoS both fetches a latched message and matches a publisher that does not latch."""
-        offers = [each.qos_profile for each in self._node.get_publishers_info_by_topic(self._subscription.topic_name)]
+        offers = [each.qos_profile for each in self._node.get_publishers_info_by_topic(self._subscription.topic)]
         latched = all((qos.durability, qos.reliability) == (LATCHED.durability, LATCHED.reliability) for qos in offers)
         wanted = LATCHED if offers and latched else REPEATED
-        if wanted is not self._qos:
-            self.close()
-            self._subscribe(wanted)
-
-    def _subscribe(self, qos: QoSProfile) -> None:
-        self._qos = qos
-        self._subscription = self._node.create_subscription(
-            CameraInfo, TOPIC, lambda _: None, qos, callback_group=TakenByHand(), raw=True
-        )
+        if wanted is not self._subscription.qos:
+            old, self._subscription = self._subscription, RawSubscription(self._node, CameraInfo, TOPIC, wanted)
+            old.close()

@@ -1,19 +1,18 @@
-"""The events subscription, read as raw bytes straight from its own wait set."""
+"""The events subscription, and why it may be silent."""
 
 import importlib
 import logging
-import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from sftrack_ros.core.settings import EVENT_TYPES
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.messages import ARRAY_TYPES, PACKET_TYPES, parse_array, parse_packet
-from sftrack_ros.ros.requests import TakenByHand
+from sftrack_ros.live.arrivals import Arrival, Arrivals
+from sftrack_ros.ros.internals import RawSubscription
 
 logger = logging.getLogger(__name__)
 
@@ -31,28 +30,15 @@ class Inbox:
         # Start with the likeliest type, so that its first packets are not lost to discovery.
         name = EVENT_TYPES[0] if self._follows_publisher else settings["event_type"]
         self._subscribe(name, _import_type(name))
-        self.topic: str = self._subscription.topic_name
-        self._wait_set = rclpy_implementation.WaitSet(1, 0, 0, 0, 0, 0, node.context.handle)
+        self.topic = self._subscription.topic
 
     def close(self) -> None:
-        self._wait_set.destroy_when_not_in_use()
-        self._node.destroy_subscription(self._subscription)
+        self._subscription.close()
 
-    def take(self, timeout_s: float) -> Iterator[tuple[bytes, int]]:
-        """Wait for a message, then yield those that are queued, each with the wall time in ns at which it came."""
-        handle, message_type = self._subscription.handle, self._subscription.msg_type
-        self._wait_set.clear_entities()
-        self._wait_set.add_subscription(handle)
-        self._wait_set.wait(max(0, int(timeout_s * 1e9)))
-        woken_ns = time.time_ns()
-        for _ in range(self._qos.depth):
-            taken = handle.take_message(message_type, True)
-            if taken is None:
-                return
-            received_ns = taken[1]["received_timestamp"]  # not every middleware gives it
-            yield taken[0], received_ns or time.time_ns()
-            if received_ns > woken_ns:  # a flood can refill the queue as fast as it is taken
-                return
+    def take(self, arrivals: Arrivals, timeout_s: float) -> Iterator[Arrival]:
+        """Wait for a message, then yield those that are queued."""
+        self._subscription.wait(timeout_s)
+        return arrivals.drain(self._subscription.take, self._qos.depth, self._subscription.count_publishers)
 
     def follow_publisher(self) -> None:
         """Subscribe anew if the topic is published only in another type that we read."""
@@ -60,12 +46,8 @@ class Inbox:
         readable = sorted(offered & READABLE_TYPES)
         if not self._follows_publisher or self._type_name in offered or not readable:
             return
-        try:
-            message_type = _import_type(readable[0])
-        except InputError as error:
-            logger.warning("%s", error)
-            return
-        self._node.destroy_subscription(self._subscription)
+        message_type = _import_type(readable[0])
+        self.close()
         self._subscribe(readable[0], message_type)
         logger.info("%s carries %s", self.topic, self._type_name)
 
@@ -84,15 +66,18 @@ class Inbox:
         why = f"is {', '.join(sorted(offered))}, not {self._type_name}" if offered else "nobody publishes"
         return f"{waiting}, which {why}; other event topics: {', '.join(topics) or 'none'}"
 
+    def explain_ignoring(self) -> str:
+        found = self._node.get_publishers_info_by_topic(self.topic)
+        names = ", ".join(sorted(f"{each.node_namespace.rstrip('/')}/{each.node_name}" for each in found))
+        return f"{self.topic} has had several publishers (now {names}); following the first until it falls silent"
+
     def _offered_types(self) -> set[str]:
         return {publisher.topic_type for publisher in self._node.get_publishers_info_by_topic(self.topic)}
 
     def _subscribe(self, name: str, message_type: type) -> None:
         self._type_name = name
         self.parse = parse_packet if name in PACKET_TYPES else parse_array
-        self._subscription = self._node.create_subscription(
-            message_type, TOPIC, lambda _: None, self._qos, callback_group=TakenByHand(), raw=True
-        )
+        self._subscription = RawSubscription(self._node, message_type, TOPIC, self._qos)
 
 
 def _import_type(name: str) -> type:

@@ -2,17 +2,19 @@
 
 import gc
 import logging
-from contextlib import AbstractContextManager
+from typing import Self
 
-from lifecycle_msgs.srv import ChangeState
-from rclpy.impl.implementation_singleton import rclpy_implementation
-from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from rclpy.lifecycle import LifecycleState, TransitionCallbackReturn
 from sftrack.srv import SetTarget
 from std_srvs.srv import Trigger
 
 from sftrack_ros.errors import InputError
-from sftrack_ros.events.stream import warm_up
-from sftrack_ros.ros.log import RosLog
+from sftrack_ros.live.lens import Lens
+from sftrack_ros.live.log import RosLog
+from sftrack_ros.live.side_output import describe
+from sftrack_ros.live.target import Target
+from sftrack_ros.live.warm_up import ready_tracker
+from sftrack_ros.ros.internals import MendedLifecycleNode
 from sftrack_ros.ros.outputs import Outputs
 from sftrack_ros.ros.parameters import Parameters
 from sftrack_ros.ros.requests import Requests
@@ -21,16 +23,15 @@ from sftrack_ros.tracking.tracker import Tracker
 
 logger = logging.getLogger(__name__)
 
-WARM_UP_SIZE = (640, 480)  # the first packet gives the real one
 NOT_ACTIVE = "the node is not active"
 
 
-class TrackerNode(LifecycleNode, AbstractContextManager):
-    """Everything runs on one thread, by `turn`. Packets bypass the executor, which costs as much as the tracker."""
+class TrackerNode(MendedLifecycleNode):
+    """Everything runs on one thread, by `turn`."""
 
     def __init__(self) -> None:
         super().__init__("sftrack")
-        RosLog(self)
+        RosLog(self.get_logger())
         self._tracker: Tracker | None = None
         self._outputs: Outputs | None = None
         self._session: Session | None = None
@@ -38,11 +39,9 @@ class TrackerNode(LifecycleNode, AbstractContextManager):
         self._settings = Parameters(self, self._setting_changed)
         self.create_service(SetTarget, "~/set_target", self._set_target)
         self.create_service(Trigger, "~/clear_target", self._clear_target)
-        self._change_state = self._service_change_state.callback
-        self._service_change_state.callback = self._change_state_or_refuse
         self._requests = Requests(self)
 
-    def __enter__(self) -> "TrackerNode":
+    def __enter__(self) -> Self:
         if self._settings.values["autostart"]:
             for step in (self.trigger_configure, self.trigger_activate):
                 if step() != TransitionCallbackReturn.SUCCESS:
@@ -55,7 +54,6 @@ class TrackerNode(LifecycleNode, AbstractContextManager):
         self._stop()
         self._requests.close()
         self.destroy_node()
-        self._state_machine.destroy_when_not_in_use()  # it holds the DDS participant, which must take its leave
 
     def turn(self) -> None:
         """Wait a moment for packets and answer them; then, in the gap before the next, serve any requests."""
@@ -68,11 +66,9 @@ class TrackerNode(LifecycleNode, AbstractContextManager):
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         values = self._settings.values
         try:
-            self._tracker = Tracker(
-                *WARM_UP_SIZE, values["mode"], model=values["model"] or None, device=values["device"]
-            )
-            warm_up()
-            self._outputs = Outputs(self)
+            lens = Lens.from_file(url) if (url := values["camera_info_url"]) else None
+            self._tracker = ready_tracker(values["mode"], values["model"], values["device"])
+            self._outputs = Outputs(self, lens)
         except Exception as error:
             return self._fail(error)
         self._settings.locked = True
@@ -82,7 +78,8 @@ class TrackerNode(LifecycleNode, AbstractContextManager):
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         assert self._tracker and self._outputs
         try:
-            self._session = Session(self, self._tracker, self._outputs, self._settings.values)
+            target = Target(self._tracker, self._settings.values)
+            self._session = Session(self, self._tracker, target, self._outputs, self._settings.values)
         except Exception as error:
             return self._fail(error)
         return TransitionCallbackReturn.SUCCESS
@@ -110,20 +107,10 @@ class TrackerNode(LifecycleNode, AbstractContextManager):
 
     def _fail(self, error: Exception) -> TransitionCallbackReturn:
         """rclpy would swallow the exception without a word."""
-        self._failure = str(error) if isinstance(error, InputError) else repr(error)
+        self._failure = describe(error)
         if not self._starting:
             logger.error("%s", self._failure)
         return TransitionCallbackReturn.FAILURE
-
-    def _change_state_or_refuse(
-        self, request: ChangeState.Request, response: ChangeState.Response
-    ) -> ChangeState.Response:
-        """rclpy raises on a transition that the state does not have, and never answers the caller."""
-        try:
-            return self._change_state(request, response)
-        except rclpy_implementation.RCLError:
-            logger.warning("transition %d is not possible in this state", request.transition.id)
-            return ChangeState.Response(success=False)
 
     def _setting_changed(self, name: str) -> None:
         if name == "mode" and self._tracker:

@@ -26,21 +26,14 @@ def main() -> int:
 
 def _run(asked_to_stop: Callable[[], bool]) -> None:
     # Imported here, so that a signal during the slow imports is handled too.
-    import rclpy
+    from sftrack_ros.ros.context import ros_context
 
     with _hiding("scipy.linalg.cython_blas", "coverage"):  # numba loads them if they are there: 20 MB, unused
         from sftrack_ros.ros.lifecycle import TrackerNode
 
-    try:
-        rclpy.init(signal_handler_options=rclpy.SignalHandlerOptions.NO)
-    except RuntimeError as error:
-        raise InputError(" ".join(str(error).split())) from error
-    try:
-        with TrackerNode() as node:
-            while not asked_to_stop():
-                node.turn()
-    finally:
-        rclpy.shutdown()
+    with ros_context(sys.argv), TrackerNode() as node:
+        while not asked_to_stop():
+            node.turn()
 
 
 @contextmanager

@@ -12,13 +12,14 @@ from event_camera_msgs.msg import EventPacket
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from rclpy.signals import SignalHandlerOptions
 
 from sftrack_ros.core.shipped import CONFIG
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.codecs.evt3_words import MAX_SIDE
 from sftrack_ros.live.player_packets import Packet
+from sftrack_ros.ros.context import ros_context
 
+PROFILE_VARIABLES = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"  # Jazzy's, and from Kilted on
 DRIVER_QOS = QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT)
 MATCHING_S = 0.3  # a subscriber may learn of us later than we of it, and best effort does not send again
 DELIVERY_S = 0.2  # packets that are still in our shared memory go with it
@@ -31,18 +32,16 @@ log = logging.getLogger(__name__)
 @contextmanager
 def player_node(namespace: str = "") -> Iterator[Node]:
     """A node that can send large packets. It leaves signals to Python, so Ctrl-C unwinds as usual."""
-    if os.environ.get("ROS_LOCALHOST_ONLY") != "1":  # the profile's UDP transport would undo that setting
-        os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(CONFIG / "big_packets.xml"))
-    context = rclpy.Context()
-    rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
-    try:
+    if not any(map(os.environ.get, PROFILE_VARIABLES)):
+        os.environ[PROFILE_VARIABLES[os.environ.get("ROS_DISTRO", "jazzy") != "jazzy"]] = str(
+            CONFIG / "big_packets.xml"
+        )
+    with ros_context(context=(context := rclpy.Context())):
         node = Node("sftrack_player", namespace=namespace, context=context, start_parameter_services=False)
         try:
             yield node
         finally:
             node.destroy_node()
-    finally:
-        context.try_shutdown()
 
 
 class Player:

@@ -3,16 +3,20 @@
 import logging
 import time
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from rclpy.node import Node
 
+from sftrack_ros.live.diagnostics import Diagnostics
+from sftrack_ros.live.overlay import OverlayFeed
 from sftrack_ros.live.pipeline import Pipeline
+from sftrack_ros.live.side_output import side_output
+from sftrack_ros.live.target import Target
 from sftrack_ros.ros.calibration import Calibration
-from sftrack_ros.ros.diagnostics import Diagnostics
 from sftrack_ros.ros.inbox import Inbox
 from sftrack_ros.ros.outputs import Outputs
-from sftrack_ros.ros.overlay import OverlayFeed
+from sftrack_ros.ros.painter import paint
 from sftrack_ros.tracking.tracker import Tracker
 
 logger = logging.getLogger(__name__)
@@ -23,14 +27,17 @@ COMPLAIN_EVERY_S = 30.0
 
 
 class Session:
-    def __init__(self, node: Node, tracker: Tracker, outputs: Outputs, settings: Mapping[str, Any]) -> None:
-        self._node, self._settings = node, settings
+    def __init__(
+        self, node: Node, tracker: Tracker, target: Target, outputs: Outputs, settings: Mapping[str, Any]
+    ) -> None:
+        self._node, self._outputs, self._settings = node, outputs, settings
         self._inbox = Inbox(node, settings)
-        self._calibration = Calibration(node, outputs.calibrate)
-        self._overlay = OverlayFeed(outputs.overlay, settings)
-        self.pipeline = Pipeline(tracker, settings, outputs.publish, self._overlay.add)
-        self._diagnostics = Diagnostics(node, outputs.diagnostics, self.pipeline, self._inbox.topic)
+        self._calibration = None if settings["camera_info_url"] else Calibration(node, outputs.calibrate)
+        self._overlay = OverlayFeed(partial(paint, outputs.overlay.topic_name), settings)
+        self.pipeline = Pipeline(tracker, target, outputs.publish, self._overlay.add)
+        self._diagnostics = Diagnostics(self.pipeline, self._inbox.topic)
         self._chores_due = self._complaint_due = 0.0
+        self._ignored_packets = 0
         self._read_clock()
         logger.info("ready: %s mode, listening on %s", settings["mode"], self._inbox.topic)
 
@@ -38,7 +45,8 @@ class Session:
         self.pipeline.report_silence()  # so that the last box is not left standing as current
         self._overlay.close()
         self._inbox.close()
-        self._calibration.close()
+        if self._calibration:
+            self._calibration.close()
 
     def turn(self, until: float) -> None:
         """Answer the packets that are queued or next to come, waiting at most until that monotonic time."""
@@ -46,7 +54,7 @@ class Session:
         stale_at = pipeline.heard_at + self._settings["stale_after"]
         waited_from = time.monotonic()
         timeout_s = (until if pipeline.silent else min(until, stale_at)) - waited_from
-        pipeline.process(inbox.take(timeout_s), inbox.parse)
+        pipeline.process(inbox.take(pipeline.arrivals, timeout_s), inbox.parse)
 
         # Only a look at the queue made after the deadline shows silence: the node itself may have been held up.
         now = time.monotonic()
@@ -56,16 +64,34 @@ class Session:
         self._read_clock()
         if now >= self._chores_due:
             self._chores_due = now + CHORE_PERIOD_S
-            self._do_chores(now)
+            self._follow_viewers()
+            self._read_calibration(now)
+            self._report(now)
+            self._watch_publishers(now)
 
     def _read_clock(self) -> None:
         simulated = self._node.get_parameter("use_sim_time").value
         self.pipeline.sim_time_ns = self._node.get_clock().now().nanoseconds if simulated else None
 
-    def _do_chores(self, now: float) -> None:
-        self._overlay.follow_subscribers()
-        self._calibration.read(now)
-        self._diagnostics.publish_if_due(now)
+    @side_output("overlay")
+    def _follow_viewers(self) -> None:
+        self._overlay.follow_subscribers(self._outputs.overlay.get_subscription_count())
+
+    @side_output("bearing")
+    def _read_calibration(self, now: float) -> None:
+        if self._calibration:
+            self._calibration.read(now)
+
+    @side_output("diagnostics")
+    def _report(self, now: float) -> None:
+        if report := self._diagnostics.report_if_due(now):
+            self._outputs.publish_report(report, self._inbox.topic)
+
+    @side_output("events")
+    def _watch_publishers(self, now: float) -> None:
+        if (ignored := self.pipeline.arrivals.ignored_packets) > self._ignored_packets:
+            self._ignored_packets = ignored
+            logger.warning("%s", self._inbox.explain_ignoring())
         if not self.pipeline.silent:
             self._complaint_due = 0.0
             return

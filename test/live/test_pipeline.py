@@ -10,8 +10,10 @@ from orbit import FIRST_BOX, SIDE, Orbit
 from sftrack_ros.events.array import make_events
 from sftrack_ros.events.messages import Message, parse_array, parse_packet
 from sftrack_ros.live import wire
+from sftrack_ros.live.arrivals import Arrival
 from sftrack_ros.live.pipeline import MAX_BACKLOG_BYTES, MAX_FLOOD_BYTES, MAX_TURNS_BEHIND, Pipeline
-from sftrack_ros.live.shared_events import CAPACITY, SharedEvents
+from sftrack_ros.live.shared_events import CAPACITY, SIZE, SharedEvents
+from sftrack_ros.live.target import Target
 from sftrack_ros.tracking.tracker import Tracker
 
 FRESH_NS, OLD_NS = -60 * 10**9, 10**9  # how long a packet has waited; fresh ones stay so on a busy machine
@@ -21,7 +23,11 @@ class Bench:
     def __init__(self):
         self.orbit, self.answers, self.ms = Orbit(), [], 0
         settings = {"initial_box": FIRST_BOX, "auto_select": False}
-        self.pipeline = Pipeline(Tracker(SIDE, SIDE), settings, self.answers.append, lambda events: None)
+        tracker = Tracker(SIDE, SIDE)
+        self.pipeline = Pipeline(tracker, Target(tracker, settings), self.answers.append, lambda events: None)
+
+    def __getattr__(self, count):
+        return dict(self.pipeline.totals())[count]
 
     def backlog(self, count, waited_ns, padding=b""):
         """Returns how many answers those packets got."""
@@ -30,7 +36,7 @@ class Bench:
             self.ms += 1
             payload, self.newest_us = self.orbit.evt3(self.ms - 1, self.ms)
             message = Message(self.ms * 10**6, "", SIDE, SIDE, self.ms, 0, "evt3", payload + padding)
-            arrivals.append((message, time.time_ns() - waited_ns))
+            arrivals.append(Arrival(message, time.time_ns() - waited_ns))
         self.pipeline.process(arrivals, lambda message: message)
         assert self.answers[-1].track.t == self.newest_us
         return len(self.answers) - answered
@@ -49,23 +55,23 @@ def test_a_short_backlog_is_answered_in_full_unless_it_persists(bench):
 
 def test_old_packets_share_one_answer_and_keep_their_events(bench):
     assert bench.backlog(50, OLD_NS) == 1
-    assert bench.pipeline.shed_packets == 49
-    assert bench.pipeline.events == len(bench.orbit.events(0, 50))
+    assert bench.shed_packets == 49
+    assert bench.events == len(bench.orbit.events(0, 50))
 
 
 def test_a_flood_is_skipped_unread_and_not_called_lost(bench):
     bench.backlog(1, FRESH_NS)
     assert bench.backlog(30, OLD_NS, padding=b"\x00\xe0" * (MAX_BACKLOG_BYTES // 5)) == 1
-    assert bench.pipeline.events == len(bench.orbit.events(0, 1)) + len(bench.orbit.events(29, 31))
-    assert (bench.pipeline.shed_packets, bench.pipeline.stream.lost_packets) == (29, 0)
+    assert bench.events == len(bench.orbit.events(0, 1)) + len(bench.orbit.events(29, 31))
+    assert (bench.shed_packets, bench.lost_packets) == (29, 0)
 
 
 def test_less_of_a_flood_is_read_once_it_persists(bench):
     for _ in range(MAX_TURNS_BEHIND + 1):
         bench.backlog(2, FRESH_NS)
-    before = bench.pipeline.events
+    before = bench.events
     bench.backlog(2, FRESH_NS, padding=b"\x00\xe0" * (MAX_FLOOD_BYTES // 3))
-    assert bench.pipeline.events - before <= len(bench.orbit.events(bench.ms - 1, bench.ms))
+    assert bench.events - before <= len(bench.orbit.events(bench.ms - 1, bench.ms))
 
 
 @pytest.mark.parametrize(("waited_ns", "corrects"), [(FRESH_NS, True), (OLD_NS, False)])
@@ -84,13 +90,25 @@ def test_each_packet_is_answered_or_counted_as_shed(bench, seed):
     for _ in range(40):
         padding = b"\x00\xe0" * int(rng.choice([0, 100_000]))
         bench.backlog(int(rng.geometric(0.3)), int(rng.choice([FRESH_NS, OLD_NS])), padding)
-    assert len(bench.answers) + bench.pipeline.shed_packets == bench.pipeline.packets == bench.ms
+    assert len(bench.answers) + bench.shed_packets == bench.packets == bench.ms
 
 
-def test_the_overlay_reads_the_newest_events_however_they_were_added(tmp_path):
+def test_another_publisher_restarts_the_stream_even_if_its_numbers_go_on(bench):
+    bench.backlog(20, FRESH_NS)
+    bench.ms += 3
+    bench.backlog(1, FRESH_NS)
+    packets = [Message(ms * 10**6, "", SIDE, SIDE, ms, 0, "evt3", bench.orbit.evt3(ms - 1, ms)[0]) for ms in (25, 26)]
+    bench.pipeline.process(
+        [Arrival(packets[0], time.time_ns()), Arrival(packets[1], time.time_ns(), True)], lambda each: each
+    )
+    assert (bench.restarts, bench.lost_packets, len(bench.answers) + bench.shed_packets) == (1, 3, 23)
+    assert bench.answers[-1].track.id == bench.answers[0].track.id + 1
+
+
+def test_the_overlay_reads_the_newest_events_however_they_were_added():
     rng, total, read = np.random.default_rng(0), 0, 0
-    with (tmp_path / "ring").open("w+b") as file:
-        writer, reader = SharedEvents(file.fileno()), SharedEvents(file.fileno())
+    memory = bytearray(SIZE)
+    writer, reader = SharedEvents(memory), SharedEvents(memory)
     for count in rng.choice([0, 1, 999, CAPACITY - 1, CAPACITY, 2 * CAPACITY + 3], 30).tolist():
         writer.add(make_events(np.arange(total, total + count), 1, 2, 1))
         times, read, total = reader.between(read, writer.added)["t"], writer.added, total + count
@@ -106,7 +124,7 @@ def test_any_bytes_give_sound_answers_and_rising_stamps(bench, encoding):
         for data in backlog:
             for at in rng.integers(rng.choice([70, len(data)]), size=rng.choice([0, 0, 1, 3, 300])):
                 data[at] = rng.integers(256)
-        bench.pipeline.process([(bytes(data), time.time_ns()) for data in backlog], parse)
+        bench.pipeline.process([Arrival(bytes(data), time.time_ns()) for data in backlog], parse)
     assert len(bench.answers) > 100
     assert (np.diff([answer.stamp_ns for answer in bench.answers]) > 0).all()
     for track, stamp_ns, frame_id, size in bench.answers:

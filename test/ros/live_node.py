@@ -1,6 +1,6 @@
 """The real node as a process, and the means to drive it."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -42,9 +42,13 @@ class LiveNode(AbstractContextManager):
     def log(self):
         return self.node.log[self._log_start :]
 
-    def children(self):
+    def painters(self):
+        """The ids of its child processes, but for multiprocessing's own helper."""
         pid = self.node.process.pid
-        return Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        with suppress(OSError):  # one ended meanwhile
+            return [int(each) for each in children if b"spawn_main" in Path(f"/proc/{each}/cmdline").read_bytes()]
+        return self.painters()
 
     def reset(self):
         self._close_probe()

@@ -1,14 +1,16 @@
 """After each fault of the stream, the real node is on the target again within 200 ms of good events."""
 
+import signal
 from itertools import pairwise
 
 import pytest
 
 pytest.importorskip("sftrack.msg")
 
-from faults import ARRAY_FAULTS, FAULTS, RESTARTS, lose_packets, random_payloads, restart_the_driver
+from faults import ARRAY_FAULTS, FAULTS, RESTARTS, Camera, lose_packets, random_payloads, restart_the_driver
+from live_node import LiveNode
 from orbit import box_at
-from rig import pack_packet
+from rig import TRACKER, Rig, pack_packet
 
 from sftrack_ros.core.track import State
 from sftrack_ros.events.codecs.evt3_words import WRAP_US
@@ -96,6 +98,52 @@ def test_each_packet_of_a_burst_is_answered_or_reported(live):
     assert camera.follows()
     report = live.diagnostics(lambda values: values["packets"] + values["lost_packets"] > 165)
     assert len(camera.rig.replies) - seen + report["shed_packets"] + report["lost_packets"] >= 150
+
+
+@pytest.mark.parametrize("encoding", ["evt3", "array"])
+def test_of_two_publishers_one_is_followed_until_it_has_gone(live, encoding):
+    """The second differs in nothing but its events: frame, size, numbers and times all run alike."""
+    camera = live.camera(encoding)
+    before = camera.play(40)
+    with Rig(live.probe.node, live.namespace, camera.rig.publisher.msg_type) as rig:
+        other = Camera(rig, encoding, origin_us=-128_000)
+        other.ms, other.seq = camera.ms + 128, camera.seq
+
+        def both_play():
+            for _ in range(10):
+                other.send(other.packet())
+                camera.send(camera.packet())
+            return "several publishers (now /probe, /probe)" in live.log
+
+        rig.wait_until(both_play, 60)
+        report = live.diagnostics(lambda values: both_play() and values["ignored_packets"] > 10)
+        assert camera.follows(20) and camera.rig.replies[-1].id == before.id
+        assert (report["dropped_packets"], report["restarts"]) == (0, 0)
+
+        rig.wait_until(lambda: other.send(other.packet()) or "restarted" in live.log, 60)
+        assert other.play(20).t == other.newest_us
+
+
+def test_packets_that_came_while_the_node_was_held_up_share_an_answer(ros, tmp_path):
+    hold = f"""
+import os, signal, time
+def hold(*_):
+    print("held", flush=True)
+    while not os.path.exists({str(tmp_path / "go")!r}):
+        time.sleep(0.1)
+    time.sleep(0.1)
+signal.signal(signal.SIGUSR1, hold)
+"""
+    with LiveNode(tmp_path / "node.log", "/held", program=["-c", hold + TRACKER]) as live:
+        camera = live.camera()
+        camera.play(40)
+        seen = len(camera.rig.replies)
+        live.node.process.send_signal(signal.SIGUSR1)
+        camera.rig.wait_until(lambda: "held\n" in live.log, 20)
+        camera.send(*(camera.packet() for _ in range(25)))
+        (tmp_path / "go").touch()
+        camera.rig.wait_until(lambda: camera.rig.replies[-1].t == camera.newest_us, 20)
+        assert len(camera.rig.replies) - seen == 1
 
 
 def test_packets_without_events_mean_rest_not_silence(live):

@@ -1,7 +1,9 @@
 """What a planner sees of the real node."""
 
 import math
+import os
 import select
+import signal
 import subprocess
 import sys
 import time
@@ -78,7 +80,8 @@ def test_a_silent_camera_is_stale_until_it_speaks(live):
     camera = live.camera()
     last, _ = answer_on(live, camera, detections)
     live.set(stale_after=SETTINGS["stale_after"].default)
-    live.probe.wait_until(lambda: camera.rig.replies[-1].state == State.STALE and not detections[-1].detections)
+    camera.rig.wait_until(lambda: camera.rig.replies[-1].state == State.STALE, 60)
+    live.probe.wait_until(lambda: not detections[-1].detections)
     stale = camera.rig.replies[-1]
     assert (stale.id, stale.box, stale.t) == (last.id, last.box, last.t)
     assert 0 < stale.stamp_ns - last.stamp_ns < 1000
@@ -137,6 +140,20 @@ def test_a_target_may_be_set_before_the_first_packet(live):
     camera = live.camera()
     assert camera.follows()
     assert camera.rig.replies[-1].id == chosen.id
+
+
+def test_a_box_that_may_lie_off_the_sensor_is_refused_before_the_first_packet(live):
+    refusal = live.set_target((900, 10, 20, 20))
+    assert not refusal.success and "first packet" in refusal.reason
+    assert live.camera().follows()
+
+
+def test_the_log_tells_when_a_target_is_picked(live):
+    camera = live.camera()
+    camera.play(60)
+    chosen = live.set_target(box_at(camera.ms))
+    camera.play(60)
+    assert live.log.count(f"target {chosen.id} picked at ") == 1
 
 
 def test_an_impossible_box_is_refused_and_the_target_stays(live):
@@ -211,7 +228,7 @@ def test_the_overlay_is_drawn_for_a_subscriber_at_a_capped_rate(live):
     camera = live.camera()
     camera.size = (1280, 720)
     camera.play(20)
-    assert not live.children()
+    assert not live.painters()
     live.set(overlay_rate=5)
     images = live.collect(Image, "overlay", qos=10)
     live.probe.wait_until(lambda: camera.play(20) and images)
@@ -228,11 +245,29 @@ def test_the_overlay_is_drawn_for_a_subscriber_at_a_capped_rate(live):
     )
     assert len(np.unique(pixels[y + 5 : y + height - 5, x + 5 : x + width - 5].reshape(-1, 3), axis=0)) > 4
     live.probe.node.destroy_subscription(list(live.probe.node.subscriptions)[-1])
-    live.probe.wait_until(lambda: not live.children())
+    live.probe.wait_until(lambda: not live.painters())
     live.collect(Image, "overlay")
-    live.probe.wait_until(live.children)
-    assert live.change_state("deactivate") and not live.children()
+    live.probe.wait_until(live.painters)
+    assert live.change_state("deactivate") and not live.painters()
     assert live.change_state("activate")
+
+
+def test_the_overlay_keeps_a_share_of_the_processor_and_tracking_outlives_it(live):
+    camera, images = live.camera(), live.collect(Image, "overlay")
+    live.probe.wait_until(lambda: camera.play(20) and images)
+    (painter,) = live.painters()
+    assert os.sched_getscheduler(painter) != os.SCHED_IDLE
+    os.kill(painter, signal.SIGKILL)
+    live.probe.wait_until(lambda: camera.play(20) and "draws the overlay has ended" in live.log)
+    assert camera.follows()
+
+
+def test_a_calibration_file_gives_the_bearing(ros, tmp_path):
+    camera = "{camera_model: pinhole, intrinsics: [100, 100, 60, 70], distortion_model: none, distortion_coeffs: []"
+    (tmp_path / "camchain.yaml").write_text(f"cam0: {camera}, resolution: [{SIDE}, {SIDE}]}}")
+    with LiveNode(tmp_path / "node.log", "/calibrated", camera_info_url=f"file://{tmp_path}/camchain.yaml") as live:
+        reply, bearing = answer_on(live, live.camera(), live.collect(Vector3Stamped, "bearing"))
+    assert 100 * bearing.vector.x / bearing.vector.z + 60 == pytest.approx(reply.box[0] + reply.box[2] / 2, abs=1e-3)
 
 
 def test_a_second_tracker_on_sim_time_follows_a_looping_bag(live, tmp_path):

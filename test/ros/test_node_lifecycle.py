@@ -15,7 +15,8 @@ from lifecycle_msgs.srv import ChangeState, GetState
 from live_node import LiveNode
 from orbit import FIRST_BOX
 from rclpy.qos import qos_profile_sensor_data
-from rig import memory_mb
+from rig import TRACKER, memory_mb
+from sensor_msgs.msg import Image
 from std_msgs.msg import String
 
 from sftrack_ros.core.track import State
@@ -74,6 +75,7 @@ def test_a_signal_ends_a_starting_node_cleanly(start_node, probe):
         ({"mode": "quick"}, "mode cannot be 'quick'; it takes: fast, slow, hybrid"),
         ({"queue_depth": 0}, "1 to 10000"),
         ({"model": "/no/such/model"}, "/no/such/model"),
+        ({"camera_info_url": "/no/such.yaml"}, "/no/such.yaml"),
     ],
 )
 def test_a_bad_setting_stops_the_start_with_one_line(start_node, parameters, cause):
@@ -86,6 +88,7 @@ def test_a_bad_setting_stops_the_start_with_one_line(start_node, parameters, cau
 def test_a_topic_of_another_type_and_a_qos_mismatch_are_named(ros, tmp_path):
     with LiveNode(tmp_path / "node.log", "/mismatched", reliability="reliable") as live:
         publisher = live.probe.node.create_publisher(String, "/mismatched/events", qos_profile_sensor_data)
+        assert live.change_state("deactivate") and live.change_state("activate")  # by now it has discovered us
         live.probe.wait_until(lambda: "which is std_msgs/msg/String" in live.log)
         live.probe.node.destroy_publisher(publisher)
         live.probe.node.create_publisher(EventPacket, "/mismatched/events", qos_profile_sensor_data)
@@ -93,8 +96,59 @@ def test_a_topic_of_another_type_and_a_qos_mismatch_are_named(ros, tmp_path):
         live.probe.wait_until(lambda: "needs reliability:=best_effort" in live.log)
 
 
+def test_a_home_folder_that_cannot_be_written_stops_neither_node_nor_overlay(ros, tmp_path, monkeypatch):
+    (tmp_path / "home").touch()  # a file in the folder's place stops even root
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    for name in ("ROS_HOME", "ROS_LOG_DIR", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    with LiveNode(tmp_path / "node.log", "/homeless") as live:
+        camera, images = live.camera(), live.collect(Image, "overlay")
+        live.probe.wait_until(lambda: camera.play(20) and images)
+        assert camera.follows() and "ready" in live.log
+
+
+FAILING = """
+import pkgutil, sys
+def fail(*_, **__):
+    raise OSError("out of order")
+for target in sys.argv.pop(1).split():
+    owner, _, name = target.rpartition(".")
+    setattr(pkgutil.resolve_name(f"sftrack_ros.{owner}"), name, fail)
+from sftrack_ros.ros.node import main
+sys.exit(main())
+"""
+
+
+@pytest.mark.parametrize(
+    "failures",
+    [
+        {"overlay": "live.overlay.SPAWN.RawArray", "diagnostics": "ros.outputs.KeyValue"},
+        {
+            "overlay": "live.shared_events.SharedEvents.add",
+            "detections": "live.wire.pack_detections",
+            "bearing": "ros.calibration.Calibration.read",
+        },
+    ],
+)
+def test_no_failure_of_a_side_output_ends_the_tracking(ros, tmp_path, failures):
+    with LiveNode(tmp_path / "node.log", "/failing", program=["-c", FAILING, " ".join(failures.values())]) as live:
+        camera = live.camera()
+        live.collect(Image, "overlay")
+        lines = [f"no {output}: OSError: out of order" for output in failures]
+        live.probe.wait_until(lambda: camera.play(20) and all(line in live.log for line in lines))
+        assert camera.follows()
+
+
+@pytest.mark.parametrize("part", ["_rclpy.WaitSet", "_rclpy.Subscription.pointer", "_rclpy.__file__"])
+def test_an_rclpy_that_lacks_a_private_part_is_named_in_one_line(ros, part):
+    code = f"from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy; del {part}; {TRACKER}"
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120)
+    (line,) = result.stderr.splitlines()
+    assert result.returncode == 2 and "this rclpy lacks" in line and part.split(".")[-1] in line
+
+
 def test_a_missing_import_names_the_interpreter_and_the_cure(ros):
     script = Path(__file__).parents[2] / "scripts" / "tracker_node"
-    code = f"import runpy, sys; sys.modules['numba'] = None; runpy.run_path({str(script)!r})"
+    code = f"import runpy, sys; sys.modules['numba'] = None; runpy.run_path({str(script)!r}, None, '__main__')"
     (line,) = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr.splitlines()
     assert sys.executable in line and "numba" in line and "pip install" in line
