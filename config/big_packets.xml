@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- Fast DDS's default 512 KB of shared memory loses large event packets. Start their PUBLISHER, the camera's driver,
-     with FASTRTPS_DEFAULT_PROFILES_FILE naming this file. On Humble its UDP transport overrides ROS_LOCALHOST_ONLY. -->
+     with this file in FASTRTPS_DEFAULT_PROFILES_FILE on Jazzy, or in FASTDDS_DEFAULT_PROFILES_FILE from Kilted on. -->
 <profiles xmlns="http://www.eprosima.com">
   <transport_descriptors>
     <transport_descriptor>

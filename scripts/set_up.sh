@@ -63,7 +63,7 @@ pip_install() {
 make_venv() {
   local options=(--clear --seed --python "$python")
   [[ ${ROS_VERSION:-} != 2 ]] || options+=(--system-site-packages)
-  rm -f install_{build_tools,sftrack,test_tools}.done build_workspace.done
+  rm -f install_{build_tools,sftrack,test_tools}.done build_workspace.done compile_kernels.done
   uv venv "${options[@]}" "$venv"
 }
 
@@ -99,6 +99,10 @@ build_workspace() {
     --cmake-args -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=Release
 }
 
+compile_kernels() {
+  "$venv/bin/python" -m sftrack_ros.live.warm_up
+}
+
 command -v uv >/dev/null || { rm -f install_uv.done && step install_uv "installing uv" ""; }
 [[ -x $venv/bin/python ]] || rm -f make_venv.done
 python=$(find_python)
@@ -106,5 +110,6 @@ step make_venv "setting up in $home" "$version"
 step install_build_tools "installing the ROS 2 tools" "$(cat "$checkout/scripts/ros-wheels.txt")"
 step install_sftrack "installing the libraries" "$(cat "$checkout/setup.py")"
 [[ ${2:-} != test ]] || step install_test_tools "installing torch and the test tools" "$(cat "$checkout/setup.py")"
+step compile_kernels "compiling the kernels" "$(cat "$checkout/setup.py")"
 step build_workspace "building the workspace" \
   "$(cd "$checkout" && cat CMakeLists.txt package.xml msg/* srv/* scripts/stand_ins/*/msg/* && echo launch/*.py config/*)"

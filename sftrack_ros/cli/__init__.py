@@ -4,7 +4,7 @@ import logging
 import signal
 import sys
 from importlib import import_module
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
@@ -15,9 +15,23 @@ COMMANDS = ("track", "info", "eval", "score", "play", "simulate", "train", "expo
 UsageError: Any = typer.BadParameter.__base__  # Click's, or in newer releases Typer's own private copy
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version  # slow to import
+
+        print("sftrack", version("sftrack"))
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.", callback=_show_version)] = False,
+) -> None:
+    """Follow one object in an event camera's stream."""
+
+
 def make_app() -> typer.Typer:
     app = typer.Typer(
-        help="Follow one object in an event camera's stream.",
+        callback=_options,
         epilog="Try: sftrack simulate . && sftrack eval demo.raw --report demo.html",
         no_args_is_help=True,
         add_completion=False,

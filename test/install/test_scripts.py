@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -23,6 +24,17 @@ def test_env_forgets_another_checkout_and_keeps_the_users_paths(tmp_path):
     search_path, module = output.splitlines()
     assert {"/other", other, "/mine"} & set(search_path.split(":")) == {"/mine"}
     assert Path(module) == CHECKOUT / "sftrack_ros" / "__init__.py"
+
+
+def test_without_a_fitting_python_one_line_says_how_to_get_one(tmp_path):
+    shutil.copytree(CHECKOUT / "scripts", tmp_path / "scripts")
+    (tmp_path / ".python-version").write_text("3.99\n")
+    path = f"{os.environ['PATH']}:{Path(os.environ['VIRTUAL_ENV']).parent}/uv/bin"
+    environment = os.environ | {"PATH": path, "ROS_VERSION": "", "UV_OFFLINE": "1"}
+    command = [tmp_path / "scripts/set_up.sh", tmp_path / "home"]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    (line,) = result.stderr.splitlines()
+    assert result.returncode == 1 and "install 3.99" in line
 
 
 def test_run_leaves_the_live_nodes_boxes_and_a_video(moving_square, tmp_path):
