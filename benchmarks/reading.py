@@ -61,7 +61,7 @@ def best_seconds(*jobs, seconds=1.0):
 
 
 def read(path):
-    return sum(map(len, open_recording(path)))
+    return sum(map(len, open_recording(path, time_unit="us")))
 
 
 def evt3_table(paths):

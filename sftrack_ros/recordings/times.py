@@ -17,9 +17,11 @@ EPOCH_S = (1e9, 3e9)  # the years 2001 to 2065
 WRAPS = (1 << 31, 1 << 32)
 WRAP_SLACK = 1 << 26  # a step this near to a counter's range is a wrap: about a minute, in µs
 ROWS_FOR_A_RATE = 1000
-# Even a still scene makes noise, and no pixel fires again at once.
-SLOW_RATE, IMPOSSIBLE_RATE, LONG_S, SHORT_S = 1000, 100, 60, 0.01
-REFRACTORY_US, MAX_REFIRING_SHARE = 20, 0.1
+# Even a still scene makes noise, in events a second; and no sensor keeps up this rate for every pixel.
+SLOW_RATE, IMPOSSIBLE_RATE, MAX_PIXEL_RATE = 1000, 100, 100
+SHORT_S, LONG_S = 0.01, 60
+# An edge makes a pixel fire again within so many ms, but hardly ever within so many µs.
+REFIRING_WAIT, REFIRING_SHARE = 20, 0.01
 
 
 def named_unit(name: str) -> str | None:
@@ -45,11 +47,15 @@ def guess_unit(t: NDArray, x: NDArray, y: NDArray, rows: int) -> str:
     seconds = span * US_PER_UNIT[unit] / 1e6
     if rows < ROWS_FOR_A_RATE and seconds < 10 * LONG_S:
         return unit
-    if unit == "s" and is_coarse and rows < IMPOSSIBLE_RATE * seconds:
+    if unit == "s" and is_coarse and rows < IMPOSSIBLE_RATE * seconds and seconds > 1000 * SHORT_S:
         unit, seconds, is_coarse = "ms", seconds / 1000, False
-    too_slow = rows < ROWS_FOR_A_RATE or (seconds > LONG_S and rows < SLOW_RATE * seconds)
-    too_fast = seconds < SHORT_S or (unit == "us" and seconds < 1 and _refiring_share(t, x, y) > MAX_REFIRING_SHARE)
-    if too_slow or too_fast or (is_coarse and seconds > LONG_S):
+    is_unclear = rows < ROWS_FOR_A_RATE or (seconds > LONG_S and rows < SLOW_RATE * seconds)
+    if unit == "us" and seconds < 1:  # could they be ms?
+        pixels = max(float(x.max()) * float(y.max()), 128 * 128)
+        is_unclear |= seconds < SHORT_S or rows > MAX_PIXEL_RATE * pixels * seconds or _refires(t, x, y)
+    if is_coarse and seconds > 500 * SHORT_S:  # could they be of the finer unit?
+        is_unclear |= seconds > LONG_S or not _refires(t * (US_PER_UNIT[unit] / 1000), x, y)
+    if is_unclear:
         raise InputError(
             f"the unit of time is unclear: in {unit}, about {rows:,} events would take {seconds:.3g} s; "
             "give it with --time-unit, or in the column's name, as in t_ms"
@@ -89,8 +95,8 @@ def _whole(values: NDArray) -> bool:
     return values.dtype.kind != "f" or bool((abs(values - np.rint(values)) < 1e-4).all())
 
 
-def _refiring_share(t: NDArray, x: NDArray, y: NDArray) -> float:
+def _refires(t: NDArray, x: NDArray, y: NDArray) -> bool:
     pixels = (y.astype(np.int64) << 16 | x.astype(np.int64))[:4096]
     order = np.lexsort((t[:4096], pixels))
     waits = np.diff(t[order])
-    return float(np.mean((np.diff(pixels[order]) == 0) & (waits > 0) & (waits <= REFRACTORY_US)))
+    return bool(np.mean((np.diff(pixels[order]) == 0) & (waits > 0) & (waits <= REFIRING_WAIT)) > REFIRING_SHARE)

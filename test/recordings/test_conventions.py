@@ -163,3 +163,13 @@ def test_whole_milliseconds_of_a_long_recording_are_not_taken_for_microseconds(t
     with pytest.raises(InputError, match="--time-unit"):
         open_recording(tmp_path / "a.npy")
     assert read(tmp_path / "a.npy", time_unit="ms")["t"].tolist() == (1000 * t).tolist()
+
+
+@pytest.mark.parametrize(
+    ("unit", "size", "span_us"), [("ms", (128, 128), 30_000_000), ("ns", (640, 480), 20_000)], ids=["slow", "fast"]
+)
+def test_a_unit_that_the_sensor_makes_doubtful_is_asked_for(tmp_path, unit, size, span_us):
+    events = samples.random_events(90_000, span_us=span_us, size=size)
+    np.savez(tmp_path / "a.npz", **samples.fields_of(events) | {"t": (events["t"] * SCALES[unit]).astype(int)})
+    with pytest.raises(InputError, match="--time-unit"):
+        open_recording(tmp_path / "a.npz")
