@@ -20,6 +20,7 @@ setup(
         "coverage>=7.19",  # numba imports it if it is there, and fails on the 7.4 that comes with Jazzy
         "h5py>=3.16",
         "jinja2>=3.1.6",
+        "joblib>=1.6",
         "lz4>=4.4.5",
         "numba>=0.68.1",
         "onnxruntime>=1.32",

@@ -11,7 +11,7 @@ import typer
 from sftrack_ros.cli.terminal import Notices, complain
 from sftrack_ros.errors import InputError
 
-COMMANDS = ("track", "info", "eval", "score", "play", "simulate", "train", "export")
+COMMANDS = ("track", "info", "eval", "score", "frames", "play", "simulate", "train", "export")
 UsageError: Any = typer.BadParameter.__base__  # Click's, or in newer releases Typer's own private copy
 
 

@@ -1,17 +1,20 @@
 import re
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from sftrack_ros.cli import options
+from sftrack_ros.cli.parallel import run_all
 from sftrack_ros.cli.presenting import presenting
 from sftrack_ros.cli.running import SHIPPED, Runner
 from sftrack_ros.core.settings import SETTINGS
+from sftrack_ros.errors import InputError
 
 if TYPE_CHECKING:
-    from sftrack_ros.evaluation.datasets import Clip
+    from sftrack_ros.evaluation.clip import Clip
     from sftrack_ros.evaluation.results import Result
 
 PathArgument = Annotated[
@@ -19,7 +22,11 @@ PathArgument = Annotated[
     Argument(help="A recording, a folder of labelled ones, or EventVOT, FE108 or COESOT.", metavar="RECORDING|DATASET"),
 ]
 LabelsOption = Annotated[
-    Path | None, Option(help="Rows of t,x,y,w,h. The default is NAME.csv beside the recording.", metavar="LABELS.csv")
+    Path | None,
+    Option(
+        help="Rows of t,x,y,w,h, or a folder from sftrack frames. The default is NAME.csv beside it.",
+        metavar="LABELS.csv",
+    ),
 ]
 ResultsOption = Annotated[
     Path | None, Option(help="Write the result files that the benchmarks' toolkits read.", metavar="FOLDER")
@@ -55,7 +62,7 @@ def eval(
     models: ModelsOption = None,
     device: options.DeviceOption = SETTINGS["device"].default,
 ) -> None:
-    """Track from the first label, and score the boxes against the others."""
+    """Track from the first label, and score the boxes against the others. Several targets are found unaided."""
     modes = [name.strip() for name in ",".join(modes or [SETTINGS["mode"].default]).split(",")]
     models = [model or SHIPPED for model in models or [SHIPPED]]
     runners = {
@@ -66,14 +73,19 @@ def eval(
     sensor_size = options.parse_size(size)
 
     from sftrack_ros.evaluation.datasets import find_clips
+    from sftrack_ros.evaluation.files import has_several, read_targets
     from sftrack_ros.evaluation.results import Summary
 
     clips = [replace(clip, topic=topic, size=sensor_size, time_unit=time_unit) for clip in find_clips(path, labels)]
     with presenting(path, as_json, report) as present:
+        several = any(has_several(clip.labels_path) for clip in clips)  # a mean needs one rule for all
         for clip in clips:  # a fault in the last clip should not wait for the others' tracking
             with clip.named_in_errors():
-                clip.check()
-        by_clip = [_evaluate(clip, runners, results) for clip in clips]
+                read_targets(clip.labels_path) if several else clip.check()
+        if several and results:
+            raise InputError("--results writes the files of benchmarks that have one target; these labels have several")
+        evaluate = _evaluate_several if several else partial(_evaluate, results_folder=results)
+        by_clip = run_all(partial(evaluate, runners=runners), clips, "Tracking", one_by_one=live or device == "cuda")
         summaries = [
             Summary(name, [row[name] for row in by_clip], runner.model or SHIPPED) for name, runner in runners.items()
         ]
@@ -96,4 +108,20 @@ def _evaluate(clip: "Clip", runners: dict[str, Runner], results_folder: Path | N
                 write_result(results_folder, re.sub(r"\W", "_", name), clip.name, evaluation)
             result = clip.judge(evaluation)
             results[name] = replace(result, rule=LIVE_RULE) if runner.live and result.rule == RULE else result
+    return results
+
+
+def _evaluate_several(clip: "Clip", runners: dict[str, Runner]) -> dict[str, "Result"]:
+    import numpy as np
+
+    from sftrack_ros.evaluation.files import read_targets
+    from sftrack_ros.evaluation.offline import PACKET_US, tracks_of
+    from sftrack_ros.evaluation.results import Result
+
+    results = {}
+    with clip.named_in_errors():
+        recording, targets = clip.open(), read_targets(clip.labels_path)
+        for name, runner in runners.items():
+            with runner.following(recording, None, 0, PACKET_US) as steps:
+                results[name] = Result.several(clip.name, targets, tracks_of(steps, np.vstack(list(targets.values()))))
     return results

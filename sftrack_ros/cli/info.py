@@ -70,7 +70,8 @@ def info(
         # Nothing comes before the first event, so the very start is shown by what follows it.
         early = float(f"{min(facts.duration_s / 50, 0.05):.1g}")
         at = at or early
-        picture = with_axes(next(pictures_at(recording, [at])), f"Pixels at {at:g} s; the brightest events are newest")
+        events = next(pictures_at(recording, (recording.width, recording.height), [at]))
+        picture = with_axes(events, f"Pixels at {at:g} s; the brightest events are newest")
         with replacing(snapshot) as draft:
             draft.write_bytes(encode(picture, snapshot.suffix))
         say(f"wrote {snapshot}; a box read from it goes with --start {at:g}")

@@ -10,7 +10,7 @@ from sftrack_ros.core.outputs import replacing
 from sftrack_ros.errors import InputError
 
 if TYPE_CHECKING:
-    from sftrack_ros.evaluation.datasets import Clip
+    from sftrack_ros.evaluation.clip import Clip
     from sftrack_ros.evaluation.results import Summary
 
 

@@ -1,6 +1,7 @@
 """What commands say on standard error: errors, notices and progress. Standard output is for results."""
 
 import logging
+import multiprocessing
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -36,8 +37,8 @@ class Notices(logging.Handler):
 
 @contextmanager
 def progress_bar(description: str) -> Iterator[Callable[[float], None]]:
-    """Yield a function to call with the share done, from 0 to 1. Only a terminal shows the bar."""
-    if not sys.stderr.isatty():
+    """Yield a function to call with the share done, from 0 to 1. Only the main process shows it, on a terminal."""
+    if not sys.stderr.isatty() or multiprocessing.parent_process():
         yield lambda share: None
         return
 

@@ -2,15 +2,20 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import groupby, pairwise
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 
 from sftrack_ros.core.outputs import replacing
 from sftrack_ros.core.track import State, Track
 from sftrack_ros.errors import InputError
+from sftrack_ros.evaluation import mot
 from sftrack_ros.evaluation.metrics import Floats
 from sftrack_ros.recordings.formats.columns import ALIASES
 from sftrack_ros.recordings.tables import Table, words_in
@@ -19,14 +24,33 @@ from sftrack_ros.recordings.times import UNIT_WORDS, US_PER_UNIT, named_unit
 LABEL_COLUMNS = ("t", "x", "y", "w", "h")
 TRACK_COLUMNS = ("t", "id", "x", "y", "w", "h", "vx", "vy", "score", "state")
 _SYNONYMS = dict.fromkeys(ALIASES["t"], "t") | {"width": "w", "height": "h", "left": "x", "top": "y"}
+_SYNONYMS |= dict.fromkeys(("track", "track id", "target id", "object id"), "id")
 _UNIT_WORDS = {"px", "pixel", "pixels", *UNIT_WORDS}
 _STATES = {spelling: state for state in State for spelling in (str(state), str(state.value))}
 
 
 def read_labels(path: str | Path) -> Floats:
     """Rows of t, x, y, w, h in time order. A box of zero size says that the target is absent, as does `lost`."""
-    labels: dict[float, tuple[float, ...]] = {}
-    for line, (t, *box), state in _timed_rows(path):
+    labels, *others = read_targets(path).values()
+    if others:
+        raise InputError(f"{path} labels {len(others) + 1} targets, where one is needed")
+    return labels
+
+
+def read_targets(path: str | Path) -> dict[int, Floats]:
+    """The labels of each id, from a table or from a folder that `sftrack frames` wrote."""
+    path = mot.boxes_file(Path(path))
+    targets = mot.read_export(path) if mot.is_export(path) else _read_targets(path)
+    if not targets:
+        raise InputError(f"{path} has no labels")
+    return targets
+
+
+def _read_targets(path: Path) -> dict[int, Floats]:
+    targets: dict[int, dict[float, tuple[float, ...]]] = {}
+    by_id = has_several(path)
+    for line, target, (t, *box), state in _timed_rows(path):
+        labels = targets.setdefault(target if by_id else 0, {})
         if state is not None:  # a tracker's boxes, of which the last at each time holds
             labels.pop(t, None)
         if all(map(math.isnan, box)) or (state is not None and not state.has_target):
@@ -34,10 +58,23 @@ def read_labels(path: str | Path) -> Floats:
         if not all(map(math.isfinite, box)) or min(box[2:]) < 0:
             raise InputError(f"{path}, line {line}: not a box: x, y, w, h are numbers, and w and h not negative")
         if labels.setdefault(t, (t, *box)) != (t, *box):
-            raise InputError(f"{path}, line {line}: a second box at t = {t:g}; labels follow one target")
-    if not labels:
-        raise InputError(f"{path} has no labels")
-    return np.array(sorted(labels.values()))
+            raise InputError(f"{path}, line {line}: a second box at t = {t:g}; several targets need a column of ids")
+    return {target: np.array(sorted(labels.values())) for target, labels in targets.items()}
+
+
+def has_several(path: Path) -> bool:
+    """Ids that only number the rows are not several targets; nor are those that a tracker followed one by one."""
+    if mot.is_export(path):
+        return len(mot.read_export(path)) > 1
+    table = Table(path)
+    names = list(map(_column_name, table.names or ()))
+    if "id" not in names:
+        return False
+    ids = (_id(cells, names.index("id")) for _, cells in table.rows())
+    if "state" in names:
+        ids = (target for target, _ in groupby(ids))
+    counts = Counter(ids)
+    return 1 < len(counts) < counts.total()
 
 
 def write_labels(path: str | Path, labels: Floats) -> None:
@@ -46,13 +83,24 @@ def write_labels(path: str | Path, labels: Floats) -> None:
 
 
 def read_tracks(path: str | Path) -> Iterator[Track]:
-    """The time (in µs), box and state of each row. Where there is no state, a row without a real box is `lost`."""
-    for _, (t, x, y, w, h), state in _timed_rows(path):
+    """The time (in µs), id, box and state of each row. Where there is no state, a row without a real box is `lost`."""
+    for _, target, (t, x, y, w, h), state in _timed_rows(path):
         state = State.TRACKING if state is None else state
         if not (math.isfinite(x + y + w + h) and w > 0 and h > 0):
             x = y = w = h = 0.0
             state = State.LOST if state.has_target else state
-        yield Track(round(t * 1e6), 0, (x, y, w, h), (0.0, 0.0), math.nan, state)
+        yield Track(round(t * 1e6), target, (x, y, w, h), (0.0, 0.0), math.nan, state)
+
+
+def read_targets_tracks(path: Path) -> Iterable[Track]:
+    """Without states, nothing says when one of several targets is gone: it is `lost` once its next row is overdue."""
+    if "state" in map(_column_name, Table(path).names or ()):
+        return read_tracks(path)
+    tracks = sorted(read_tracks(path), key=lambda track: (track.id, track.t))
+    waits = [after.t - track.t if after.id == track.id else math.inf for track, after in pairwise(tracks)]
+    usual = median([wait for wait in waits if 0 < wait < math.inf] or [1])
+    overdue = (track for track, wait in zip(tracks, [*waits, math.inf], strict=False) if wait > 1.5 * usual)
+    return [*tracks, *(track._replace(t=track.t + math.ceil(usual / 2), state=State.LOST) for track in overdue)]
 
 
 def read_frames(path: Path) -> Floats:
@@ -71,6 +119,8 @@ def read_frames(path: Path) -> Floats:
 
 def has_times(path: Path) -> bool:
     """Whether a file's boxes are timed, or else numbered by frame."""
+    if mot.is_export(path):
+        return True
     table = Table(path)
     if not table.names and table.width < 4:
         raise InputError(f"{path} should have rows of t,x,y,w,h, or of x,y,w,h with one for each frame")
@@ -90,7 +140,7 @@ def track_writer(path: str | Path) -> Iterator[Callable[[Track], object]]:
 def _holds_labels(path: Path) -> bool:
     """Labels are hard to make again, and are easily named by mistake: they too are a NAME.csv."""
     try:
-        return path.is_file() and Table(path).width == len(LABEL_COLUMNS) and has_times(path)
+        return path.is_file() and Table(path).width - len(LABEL_COLUMNS) in (0, 1) and has_times(path)
     except InputError:
         return False
 
@@ -100,8 +150,8 @@ def _format(track: Track) -> str:
     return f"{t / 1e6:.6f},{target},{x:.2f},{y:.2f},{w:.2f},{h:.2f},{vx:.1f},{vy:.1f},{score:.3f},{state!s}\n"
 
 
-def _timed_rows(path: str | Path) -> Iterator[tuple[int, list[float], State | None]]:
-    """Each row's line number, its t, x, y, w, h (NaN where a cell is empty), and its state if it has one."""
+def _timed_rows(path: str | Path) -> Iterator[tuple[int, int, list[float], State | None]]:
+    """Each row's line number, its id or 0, its t, x, y, w, h (NaN where a cell is empty), and any state."""
     table = Table(path)
     columns = _find_columns(table, LABEL_COLUMNS)
     names = [_column_name(title) for title in table.names or LABEL_COLUMNS]
@@ -118,7 +168,14 @@ def _timed_rows(path: str | Path) -> Iterator[tuple[int, list[float], State | No
         state = cells[names.index("state")] if "state" in names else None
         if state is not None and state.lower() not in _STATES:
             raise table.error(line, f"unknown state {state!r}; use {', '.join(map(str, State))}")
-        yield line, [t * seconds_per_unit, *box], None if state is None else _STATES[state.lower()]
+        target = _id(cells, names.index("id")) if "id" in names else 0
+        yield line, target, [t * seconds_per_unit, *box], None if state is None else _STATES[state.lower()]
+
+
+def _id(cells: list[str], column: int) -> int:
+    """A name serves as well as a number."""
+    name = "".join(cells[column : column + 1]).lower().removesuffix(".0")
+    return int(name) if name.isdecimal() and len(name) < 19 else zlib.crc32(name.encode())
 
 
 def _find_columns(table: Table, wanted: Sequence[str]) -> list[int]:

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sftrack_ros.errors import InputError
-from sftrack_ros.evaluation.datasets import Clip
+from sftrack_ros.evaluation.clip import Clip
 from sftrack_ros.evaluation.files import read_frames
-from sftrack_ros.evaluation.metrics import Floats
+from sftrack_ros.evaluation.metrics import Floats, Score
 from sftrack_ros.evaluation.results import Result
 from sftrack_ros.evaluation.timed import Evaluation, first_label
 from sftrack_ros.evaluation.toolkit import read_absence
@@ -39,7 +39,9 @@ class FramedClip(Clip):
 
     def judge(self, evaluation: Evaluation) -> Result:
         result = Result.by_frame(self.name, evaluation.boxes, self._truth, self._absent)
-        return replace(result, score=replace(result.score, false_share=evaluation.false_share), evaluation=evaluation)
+        assert isinstance(result.score, Score)
+        score = replace(result.score, false_share=evaluation.false_share)
+        return replace(result, score=score, evaluation=evaluation)
 
     def _find_frames(self, count: int) -> NDArray:
         raise NotImplementedError

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,14 @@ OVERLAP_THRESHOLDS = np.arange(21) / 20
 PIXEL_THRESHOLDS = np.arange(51.0)
 RELATIVE_THRESHOLDS = np.arange(51) / 100
 FALSE_OVERLAP = 0.1
-FIGURES = {"sr": "SR", "false_share": "False", "pr": "PR", "npr": "NPR"}  # attributes of a score, and their headings
+
+
+class Curve(NamedTuple):
+    name: str
+    x_title: str
+    y_title: str
+    thresholds: Floats
+    percentages: Floats
 
 
 def overlap(boxes: Floats, truth: Floats) -> Floats:
@@ -40,6 +48,8 @@ def false_share(boxes: Floats, truth: Floats, offered: NDArray[np.bool_] | bool 
 @dataclass(frozen=True)
 class Score:
     """The percentage of labels that pass each threshold, and of those that have a false box."""
+
+    figures: ClassVar[dict[str, str]] = {"sr": "SR", "false_share": "False", "pr": "PR", "npr": "NPR"}  # and headings
 
     success: Floats
     precision: Floats
@@ -79,5 +89,12 @@ class Score:
         """Normalised precision rate, at 0.2."""
         return float(self.normalised_precision[20])
 
-    def as_dict(self) -> dict[str, float]:
-        return {name: round(float(getattr(self, name)), 4) for name in FIGURES}
+    def curves(self) -> list[Curve]:
+        error, share = "centre error up to", "labels (%)"
+        return [
+            Curve("Success", "overlap above", share, OVERLAP_THRESHOLDS, self.success),
+            Curve("Precision", f"{error} (px)", share, PIXEL_THRESHOLDS, self.precision),
+            Curve(
+                "Normalised precision", f"{error} (box sizes)", share, RELATIVE_THRESHOLDS, self.normalised_precision
+            ),
+        ]

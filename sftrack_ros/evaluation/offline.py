@@ -91,14 +91,15 @@ def evaluate(tracker: "Tracker", chunks: Iterable[Events], labels: Floats) -> Ev
 
 def evaluate_steps(steps: Iterable[Step], labels: Floats) -> Evaluation:
     latencies = Latencies()
+    return Evaluation.of(labels, tracks_of(steps, labels, latencies), latencies)
 
-    def tracks() -> Iterator[Track]:
-        end_us = 0
-        for step in steps:
-            end_us = max(end_us, step.packet.end_us)
-            if step.update_ms is not None:
-                latencies.add(step.update_ms, len(step.tracks))
-            yield from step.tracks
-        check_span(labels, end_us / 1e6)
 
-    return Evaluation.of(labels, tracks(), latencies)
+def tracks_of(steps: Iterable[Step], labels: Floats, latencies: Latencies | None = None) -> Iterator[Track]:
+    """Yield the steps' tracks, and then refuse labels that do not fit the recording's length."""
+    end_us = 0
+    for step in steps:
+        end_us = max(end_us, step.packet.end_us)
+        if latencies is not None and step.update_ms is not None:
+            latencies.add(step.update_ms, len(step.tracks))
+        yield from step.tracks
+    check_span(labels, end_us / 1e6)

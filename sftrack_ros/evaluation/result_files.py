@@ -2,13 +2,23 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+
+import numpy as np
 
 from sftrack_ros.core.track import Track
 from sftrack_ros.errors import InputError
-from sftrack_ros.evaluation import toolkit
-from sftrack_ros.evaluation.files import has_times, read_frames, read_labels, read_tracks
+from sftrack_ros.evaluation import mot, toolkit
+from sftrack_ros.evaluation.files import (
+    has_several,
+    has_times,
+    read_frames,
+    read_labels,
+    read_targets,
+    read_targets_tracks,
+    read_tracks,
+)
 from sftrack_ros.evaluation.metrics import Floats
 from sftrack_ros.evaluation.results import Result, Summary
 from sftrack_ros.evaluation.timed import Evaluation, first_label
@@ -24,7 +34,7 @@ def score_paths(
     """One summary for each tracker: `results` is a file, a bag, a tracker's folder or a folder of such folders."""
     for path in results, labels:
         path.stat()
-    label_files = _label_files(labels)
+    label_files = _label_files(labels := mot.boxes_file(labels))
     if results.is_file() or _is_bag(results):
         if labels.is_dir():
             label_files = {results.stem: _pick(label_files, results.stem, labels, "labels")}
@@ -36,12 +46,14 @@ def score_paths(
             raise InputError(f"{results} has no results named like the labels, such as {next(iter(label_files))}")
         folders = {results: found[results]} if results in found else found
 
+    chosen = [files[name] for files in folders.values() for name in label_files if name in files]
+    several = any(has_several(path) for path in [*label_files.values(), *chosen] if not _is_bag(path))
     summaries: list[Summary] = []
     for folder, files in folders.items():
         pairs = [(name, _pick(files, name, folder, "result"), truth) for name, truth in label_files.items()]
         scored = []
         for name, result, truth in pairs:
-            scored.append(score_file(name, result, truth, topic))
+            scored.append(score_file(name, result, truth, topic, several))
             advance((len(summaries) + len(scored) / len(pairs)) / len(folders))
         if len({result.rule for result in scored}) > 1:
             raise InputError(f"{labels} mixes timed and frame-numbered labels, which have no common mean")
@@ -49,7 +61,7 @@ def score_paths(
     return summaries
 
 
-def score_file(name: str, results: Path, labels: Path, topic: str | None = None) -> Result:
+def score_file(name: str, results: Path, labels: Path, topic: str | None = None, several: bool = False) -> Result:
     from_bag = _is_bag(results)
     timed = has_times(labels)
     if timed != (from_bag or has_times(results)):
@@ -63,19 +75,23 @@ def score_file(name: str, results: Path, labels: Path, topic: str | None = None)
             log.warning("%s: %d boxes beyond the frames of %s are left out", results, len(boxes) - len(truth), labels)
         return Result.by_frame(name, boxes, truth, toolkit.read_absence(labels, len(truth)))
 
-    rows = read_labels(labels)
+    tracks: Iterable[Track]
     if from_bag:
         from sftrack_ros.evaluation.recorded import read_recorded_tracks  # loads the compiled decoders
 
         tracks = read_recorded_tracks(results, labels, topic)
     else:
-        tracks = read_tracks(results)
+        tracks = read_targets_tracks(results) if several else read_tracks(results)
+    if several:
+        targets = read_targets(labels)
+        return Result.several(name, targets, _meeting(np.vstack(list(targets.values())), tracks, results))
+    rows = read_labels(labels)
     return Result.timed(name, Evaluation.of(rows, _meeting(rows, tracks, results)))
 
 
-def _meeting(labels: Floats, tracks: Iterator[Track], path: Path) -> Iterator[Track]:
+def _meeting(labels: Floats, tracks: Iterable[Track], path: Path) -> Iterator[Track]:
     """Pass the tracks on, and then refuse them if they are from another time than the labels."""
-    start, end = first_label(labels)[0], labels[-1, 0]
+    start, end = first_label(labels[labels[:, 0].argsort()])[0], float(labels[:, 0].max())
     first, last, within = math.inf, -math.inf, 0
     for track in tracks:
         t = track.t / 1e6

@@ -1,7 +1,7 @@
 """Scores of clips and of whole data sets, as a table or as JSON."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,9 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sftrack_ros.evaluation import timed, toolkit
-from sftrack_ros.evaluation.metrics import FIGURES, Floats, Score
-from sftrack_ros.evaluation.timed import Evaluation
+from sftrack_ros.core.track import State, Track
+from sftrack_ros.evaluation import identities, timed, toolkit
+from sftrack_ros.evaluation.identities import IdentityScore, Targets
+from sftrack_ros.evaluation.metrics import Floats, Score
+from sftrack_ros.evaluation.timed import Evaluation, is_present
+
+AnyScore = Score | IdentityScore
 
 
 @dataclass(frozen=True)
@@ -20,13 +24,22 @@ class Result:
 
     clip: str
     rule: str
-    score: Score
-    never_moving: Score
+    score: AnyScore
+    never_moving: AnyScore
     evaluation: Evaluation | None = None  # what happened when, if the boxes have times
 
     @classmethod
     def timed(cls, clip: str, evaluation: Evaluation) -> "Result":
         return cls(clip, timed.RULE, evaluation.score, evaluation.never_moving, evaluation)
+
+    @classmethod
+    def several(cls, clip: str, targets: Targets, tracks: Iterable[Track]) -> "Result":
+        first_boxes = [
+            Track(round(t * 1e6), target, (x, y, w, h), (0.0, 0.0), 1.0, State.TRACKING)
+            for target, labels in targets.items()
+            for t, x, y, w, h in labels[is_present(labels)][:1].tolist()
+        ]
+        return cls(clip, identities.RULE, IdentityScore.of(targets, tracks), IdentityScore.of(targets, first_boxes))
 
     @classmethod
     def by_frame(cls, clip: str, boxes: Floats, truth: Floats, absent: NDArray[np.bool_]) -> "Result":
@@ -36,7 +49,7 @@ class Result:
 
     def as_dict(self) -> dict[str, Any]:
         details = self.evaluation.details() if self.evaluation else {}
-        return {**self.score.as_dict(), "never_moving": self.never_moving.as_dict(), **details}
+        return {**_figures(self.score), "never_moving": _figures(self.never_moving), **details}
 
 
 @dataclass(frozen=True)
@@ -52,25 +65,31 @@ class Summary:
         return self.results[0].rule
 
     @cached_property
-    def score(self) -> Score:
+    def score(self) -> AnyScore:
         return self._mean([result.score for result in self.results])
 
     @cached_property
-    def never_moving(self) -> Score:
+    def never_moving(self) -> AnyScore:
         return self._mean([result.never_moving for result in self.results])
 
-    def _mean(self, scores: Sequence[Score]) -> Score:
+    def _mean(self, scores: Sequence[Any]) -> AnyScore:
+        if isinstance(scores[0], IdentityScore):
+            return IdentityScore.mean(scores)
         return Score.mean(scores, skip_zero_curves=self.rule == toolkit.RULE)
 
     def as_dict(self) -> dict[str, Any]:
         return {
-            **self.score.as_dict(),
+            **_figures(self.score),
             "tracker": self.tracker,
             "model": self.model,
             "rule": self.rule,
-            "never_moving": self.never_moving.as_dict(),
+            "never_moving": _figures(self.never_moving),
             "clips": {result.clip: result.as_dict() for result in self.results},
         }
+
+
+def _figures(score: AnyScore) -> dict[str, float]:
+    return {name: round(float(getattr(score, name)), 4) for name in score.figures}
 
 
 def as_json(summaries: Sequence[Summary]) -> str:
@@ -81,7 +100,7 @@ def as_json(summaries: Sequence[Summary]) -> str:
     return json.dumps(document, indent=2)
 
 
-def score_rows(summaries: Sequence[Summary]) -> list[tuple[str, list[Score]]]:
+def score_rows(summaries: Sequence[Summary]) -> list[tuple[str, list[AnyScore]]]:
     """For each clip, and then their mean: the trackers' scores, followed by the never-moving box's."""
     rows = [
         (results[0].clip, [*(result.score for result in results), results[0].never_moving])
@@ -93,12 +112,13 @@ def score_rows(summaries: Sequence[Summary]) -> list[tuple[str, list[Score]]]:
 
 
 def as_text(summaries: Sequence[Summary]) -> str:
+    figures = summaries[0].score.figures
     trackers = [*(summary.tracker for summary in summaries), "never-moving box"]
-    rows = [("", trackers), ("", [" ".join(f"{heading:>6}" for heading in FIGURES.values())] * len(trackers))]
+    rows = [("", trackers), ("", [" ".join(f"{heading:>7}" for heading in figures.values())] * len(trackers))]
     for clip, scores in score_rows(summaries):
-        rows.append((clip, [" ".join(f"{getattr(score, name):6.2f}" for name in FIGURES) for score in scores]))
+        rows.append((clip, [" ".join(f"{getattr(score, name):7.2f}" for name in figures) for score in scores]))
     first_width = max(len(clip) for clip, _ in rows)
-    widths = [max(len(tracker), 7 * len(FIGURES) - 1) + 4 for tracker in trackers]
+    widths = [max(len(tracker), 8 * len(figures) - 1) + 2 for tracker in trackers]
     lines = [clip.ljust(first_width) + "".join(map(str.rjust, cells, widths)) for clip, cells in rows]
     return "\n".join([*lines, *footnotes(summaries)])
 

@@ -1,7 +1,7 @@
 """The rule for timed labels: each is compared with the last box at or before its time."""
 
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -35,7 +35,7 @@ def first_label(labels: Floats) -> tuple[float, Box]:
 
 def check_span(labels: Floats, duration: float) -> None:
     """Refuse labels that are not on the clock of a recording that lasts `duration` seconds."""
-    first, last, slack = labels[0, 0], labels[-1, 0], _SPAN_SLACK * duration
+    first, last, slack = labels[:, 0].min(), labels[:, 0].max(), _SPAN_SLACK * duration
     if first < -slack or last > duration + slack or first_label(labels)[0] > duration:
         raise InputError(
             f"the labels run from {first:g} to {last:g} s, but the recording from 0 to {duration:g} s; "
@@ -55,6 +55,20 @@ def hold(times: Floats, tracks: Iterable[Track]) -> list[Track]:
         if newest[slot] is _NO_TRACK:
             newest[slot] = newest[slot - 1]
     return newest[:-1]
+
+
+def hold_each(times: Floats, tracks: Iterable[Track]) -> Iterator[list[Track]]:
+    """Like `hold` for every id: at each time, the targets that are `tracking` or `still`."""
+    times_us = [round(t * 1e6) for t in times.tolist()]
+    changes: list[dict[int, Track]] = [{} for _ in range(len(times_us) + 1)]
+    for track in tracks:
+        slot = changes[bisect_left(times_us, track.t)]
+        if track.t >= slot.get(track.id, _NO_TRACK).t:
+            slot[track.id] = track
+    current: dict[int, Track] = {}
+    for slot in changes[:-1]:
+        current = {target: track for target, track in (current | slot).items() if track.state.has_target}
+        yield list(current.values())
 
 
 @dataclass(frozen=True)

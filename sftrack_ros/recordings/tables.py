@@ -1,6 +1,7 @@
 """Delimited text as people save it: any usual separator, titles, comments, empty rows, decimal commas."""
 
 import csv
+import io
 import math
 import re
 import unicodedata
@@ -32,8 +33,9 @@ _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{mark} ']\d{{3}})+([^\d{mar
 class Table:
     """A file of rows of numbers. Nothing is held in memory but its first lines."""
 
-    def __init__(self, path: str | Path) -> None:
-        self.path = Path(path)
+    def __init__(self, path: str | Path, content: bytes | None = None) -> None:
+        """`content` stands in for the file's own, as for a table in an archive."""
+        self.path, self._content = Path(path), content
         self.progress = 0.0
         self.is_cut_short = False
         with self._open() as file:
@@ -91,7 +93,8 @@ class Table:
 
     def _open(self) -> TextIO:
         try:
-            return self.path.open(encoding="utf-8-sig", errors="replace")
+            file = self.path.open("rb") if self._content is None else io.BytesIO(self._content)
+            return io.TextIOWrapper(file, "utf-8-sig", "replace")
         except OSError as error:
             raise InputError(f"cannot read {self.path}: {error.strerror}") from None
 

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+import zipfile
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -17,7 +18,7 @@ import numpy as np
 import pytest
 
 from sftrack_ros.core.shipped import WEIGHTS
-from sftrack_ros.evaluation.files import read_tracks, write_labels
+from sftrack_ros.evaluation.files import read_labels, read_tracks, write_labels
 from sftrack_ros.events.array import make_events
 from sftrack_ros.recordings.writer import write_raw
 
@@ -143,6 +144,51 @@ def test_a_folder_in_two_modes_gives_one_table_and_one_self_contained_page(folde
     assert float(re.search(r"SR(\d+\.\d)", page.text)[1]) == pytest.approx(float(mean.split()[1]), abs=0.06)
 
 
+def test_a_folder_scores_as_its_clips_do_alone_and_passes_on_their_notices(folder):
+    np.save(folder / "slower.npy", make_events(2 * ring()["t"] // 1000, *(ring()[field] for field in "xyp")))
+    write_labels(folder / "slower.csv", read_labels(folder / "ring.csv") * [2, 1, 1, 1, 1])
+    assert "--time-unit" in sftrack(folder, "eval", ".", status=2).stderr
+    done = sftrack(folder, "eval", ".", "--json", "--time-unit", "ms")
+    assert done.stderr.count("sftrack: slower.npy: it does not state") == 1
+    for name in "ring.raw", "slower.npy":
+        alone = json.loads(sftrack(folder, "eval", name, "--json", "--time-unit", "ms").stdout)
+        assert json.loads(done.stdout)["clips"][name[:-4]]["sr"] == alone["sr"] > 30
+
+
+def test_labels_of_several_targets_are_scored_by_identity(folder):
+    rows = [f"{t},1,{x},100,40,40\n{t},2,5,5,9,9\n" for t, x, *_ in read_labels(folder / "ring.csv")]
+    (folder / "ring.csv").write_text("t,id,x,y,w,h\n" + "".join(rows))
+    evaluated = json.loads(sftrack(folder, "eval", "ring.raw", "--json", "--report", "a.html").stdout)
+    assert 10 < evaluated["idf1"] < 67  # the second target makes no events
+    assert f"HOTA{evaluated['hota']:.1f}" in Page((folder / "a.html").read_text()).text
+    assert sftrack(folder, "score", "ring.csv", "ring.csv").stdout.split("\n")[2].split()[1:4] == ["100.00"] * 3
+
+
+def test_frames_go_to_cvat_and_its_export_serves_as_labels(folder):
+    sftrack(folder, "track", "ring.raw", *BOX)
+    sftrack(folder, "frames", "ring.raw", "ring.frames", "--rate", "30", "--boxes", "boxes.csv")
+    pictures = sorted(folder.glob("ring.frames/img1/*"))
+    blue, _, red = cv2.split(cv2.imread(str(pictures[5])).astype(int))
+    assert (len(pictures), pictures[5].name, blue.shape) == (15, "000006.png", (240, 320))
+    assert np.nonzero(blue - red > 150)[1].max() == pytest.approx(120, abs=2)
+    with zipfile.ZipFile(folder / "ring.frames/upload.zip") as upload:
+        guesses = np.loadtxt(upload.open("gt/gt.txt"), delimiter=",")
+    assert guesses[:, :2].tolist() == [[frame, 1] for frame in range(2, 16)]
+    assert centre(guesses[-1, 2:6]) == pytest.approx((160, 120), abs=10)
+
+    with zipfile.ZipFile(folder / "ring.frames/job_7.zip", "w") as export:
+        export.writestr(
+            "gt/gt.txt", "".join(f"{n},1,{40 + n * 20 / 3},100.0,40.0,40.0,1,1,1.0\r\n" for n in range(2, 15))
+        )
+    expected = [[n / 30, *((40 + n * 20 / 3, 100, 40, 40) if 2 <= n < 15 else [0] * 4)] for n in range(1, 16)]
+    assert read_labels(folder / "ring.frames") == pytest.approx(np.array(expected), abs=5e-7)
+    assert "two sets of labels" in sftrack(folder, "eval", ".", status=2).stderr
+    (folder / "ring.csv").unlink()
+    evaluated = json.loads(sftrack(folder, "eval", ".", "--json").stdout)
+    assert evaluated["sr"] > 50 and evaluated["clips"]["ring"]["labels"] == 12
+    assert json.loads(sftrack(folder, "score", "boxes.csv", "ring.frames", "--json").stdout)["sr"] > 50
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -160,6 +206,10 @@ def test_a_folder_in_two_modes_gives_one_table_and_one_self_contained_page(folde
         ("track ring.raw --bocks 1", "--bocks"),
         ("info ring.raw --snapshot a.png --at 9", "lasts 0.5 s"),
         ("eval ring.raw --labels ms.txt --report earlier.html", "from 0 to 400 s, but the recording from 0 to 0.5 s"),
+        ("frames ring.raw .", "will not write over"),
+        ("frames ring.raw out --rate 1e6", "500,000 pictures"),
+        ("eval ring.raw --labels export.zip", "has no times"),
+        ("info ring.raw --time-unit days", "s, ms, us or ns"),
         ("score boxes.csv missing.csv", "missing.csv: No such file"),
     ],
 )

@@ -10,13 +10,12 @@ import numpy as np
 
 from sftrack_ros.drawing.colours import LABEL, STATE_COLOURS
 from sftrack_ros.evaluation.latency import Latencies
-from sftrack_ros.evaluation.metrics import FIGURES, OVERLAP_THRESHOLDS, PIXEL_THRESHOLDS, RELATIVE_THRESHOLDS
 from sftrack_ros.evaluation.report.charts import Axis, Chart
 from sftrack_ros.evaluation.results import Summary, footnotes, score_rows
 from sftrack_ros.evaluation.timed import Evaluation, is_present
 
 if TYPE_CHECKING:
-    from sftrack_ros.evaluation.datasets import Clip
+    from sftrack_ros.evaluation.clip import Clip
 
 WORST_MOMENTS = 4
 MOST_CLIPS_PICTURED = 12
@@ -64,7 +63,7 @@ def render_report(
     return template.render(
         title=title,
         summaries=summaries,
-        figures=FIGURES,
+        figures=summaries[0].score.figures,
         footnotes=footnotes(summaries),
         rows=score_rows(summaries),
         curves=_curves(summaries),
@@ -78,16 +77,11 @@ def render_report(
 
 def _curves(summaries: Sequence[Summary]) -> dict[str, Chart]:
     scores = {"reference": summaries[0].never_moving} | {f"series{i}": s.score for i, s in enumerate(summaries)}
-    charts = {}
-    for curve, x_title, thresholds in (
-        ("success", "overlap above", OVERLAP_THRESHOLDS),
-        ("precision", "centre error up to (px)", PIXEL_THRESHOLDS),
-        ("normalised_precision", "centre error up to (box sizes)", RELATIVE_THRESHOLDS),
-    ):
-        chart = Chart(Axis(x_title, 0, thresholds[-1]), Axis("labels (%)", 0, 100))
-        for style, score in scores.items():
-            chart.add_line(style, thresholds, getattr(score, curve))
-        charts[curve.replace("_", " ").capitalize()] = chart
+    charts: dict[str, Chart] = {}
+    for style, score in scores.items():
+        for name, x_title, y_title, thresholds, percentages in score.curves():
+            chart = charts.setdefault(name, Chart(Axis(x_title, 0, thresholds[-1]), Axis(y_title, 0, 100)))
+            chart.add_line(style, thresholds, percentages)
     return charts
 
 
@@ -136,7 +130,9 @@ def _worst_moments(clip: "Clip", runs: Mapping[str, Evaluation]) -> dict[str, li
     wanted = sorted((index, tracker) for tracker, run in runs.items() for index in worst_labels(run))
     times = [runs[tracker].labels[index, 0] for index, tracker in wanted]
     moments: dict[str, list[Moment]] = {tracker: [] for tracker in runs}
-    for (index, tracker), t, events in zip(wanted, times, pictures_at(clip.open(), times), strict=True):
+    recording = clip.open()
+    pictures = pictures_at(recording, (recording.width, recording.height), times)
+    for (index, tracker), t, events in zip(wanted, times, pictures, strict=True):
         run = runs[tracker]
         png = encode(close_up(events, run.labels[index, 1:], run.held[index]), ".png")
         moments[tracker].append(
