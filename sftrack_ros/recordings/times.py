@@ -71,7 +71,7 @@ class Unwrapper:
         self._offset = 0
 
     def __call__(self, counts: NDArray) -> NDArray:
-        counts = counts.astype(np.int64)
+        counts = (np.where(abs(counts) < 1e18, counts, 1e18) if counts.dtype.kind == "f" else counts).astype(np.int64)
         if not len(counts):
             return counts
         steps = np.diff(counts, prepend=counts[0] if self._last is None else self._last)

@@ -10,6 +10,7 @@ import h5py
 import numpy as np
 import pytest
 import samples
+import scipy.io
 
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.array import EVENT, make_events
@@ -148,6 +149,14 @@ def test_a_stereo_aedat2_file_gives_each_camera(tmp_path, chip, second):
     with pytest.raises(InputError, match="--topic: 0, 1$"):
         open_recording(tmp_path / "a.aedat")
     assert [read(tmp_path / "a.aedat", topic=topic) for topic in "01"] == [events[n::2].tolist() for n in (0, 1)]
+
+
+def test_a_matlab_file_that_crashes_its_parser_is_an_error(tmp_path):
+    scipy.io.savemat(tmp_path / "a.mat", {"t": np.zeros(9)})
+    data = (tmp_path / "a.mat").read_bytes()
+    (tmp_path / "a.mat").write_bytes(data[:176] + b"\xff\x7f" + data[178:])  # the type of its numbers
+    done = subprocess.run([sys.executable, "-m", "sftrack_ros", "info", tmp_path / "a.mat"], capture_output=True)
+    assert (done.returncode, done.stderr.count(b"\n")) == (2, 1) and b"as MATLAB" in done.stderr
 
 
 def test_a_pickle_is_never_run(tmp_path):

@@ -2,7 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
+from multiprocessing import get_context
 from posixpath import basename, dirname, join
 from typing import Any
 
@@ -39,7 +41,7 @@ class ArrayRecording(ColumnRecording):
             holders = _find_holders(arrays)
             if not holders:
                 found = ", ".join(f"{name[1:]} {array.shape}" for name, array in arrays.items())[:200]
-                raise InputError(f"{self.path} has neither t, x, y and p nor an N x 4 array; it holds {found}")
+                raise InputError(f"{self.path} has neither t, x, y and p nor an N x 4 array; it holds {found!r}")
             self._paths, self._fields = holders[self._choose(topic, list(holders))]
             self._rows = min(self._count_rows(arrays[path]) for path in self._paths)
             if any(arrays[path].shape[_long_axis(arrays[path])] > self._rows for path in self._paths):
@@ -130,7 +132,8 @@ class MatlabRecording(LoadedRecording):
                 elif isinstance(member, np.ndarray | int | float):
                     yield join(group, name), np.asarray(member)
 
-        return dict(flatten("/", loadmat(self.path, simplify_cells=True)))
+        with ProcessPoolExecutor(1, get_context("fork")) as apart:  # a damaged file can crash SciPy's parser
+            return dict(flatten("/", apart.submit(loadmat, self.path, simplify_cells=True).result()))
 
 
 def _long_axis(array: Any) -> int:
