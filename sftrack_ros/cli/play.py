@@ -6,8 +6,8 @@ from typer import Option
 
 from sftrack_ros.cli import options
 from sftrack_ros.cli.terminal import progress_bar
+from sftrack_ros.core.extra import needing_ros
 from sftrack_ros.errors import InputError
-from sftrack_ros.ros.imports import needing_ros
 
 
 def play(

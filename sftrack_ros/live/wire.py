@@ -1,7 +1,4 @@
-"""The answers as serialised messages (little-endian CDR), packed many times faster than rclpy builds them.
-
-Free of ROS.
-"""
+"""The answers as serialised messages (little-endian CDR), packed many times faster than rclpy builds them."""
 
 import struct
 from functools import lru_cache

@@ -115,7 +115,7 @@ class RequestWatch:
 
 
 class MendedLifecycleNode(LifecycleNode):
-    """rclpy's own never answers a transition that its state does not have, and leaves DDS without a word."""
+    """rclpy's own never answers a transition that its state does not have, and keeps its DDS participant to the end."""
 
     @_needed()
     def __init__(self, name: str) -> None:

@@ -19,7 +19,7 @@ from sftrack_ros.events.codecs.evt3_words import MAX_SIDE
 from sftrack_ros.live.player_packets import Packet
 from sftrack_ros.ros.context import ros_context
 
-PROFILE_VARIABLES = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"  # Jazzy's, and from Kilted on
+OLD_PROFILE, PROFILE = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"  # Jazzy's; from Kilted on
 DRIVER_QOS = QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT)
 MATCHING_S = 0.3  # a subscriber may learn of us later than we of it, and best effort does not send again
 DELIVERY_S = 0.2  # packets that are still in our shared memory go with it
@@ -32,10 +32,9 @@ log = logging.getLogger(__name__)
 @contextmanager
 def player_node(namespace: str = "") -> Iterator[Node]:
     """A node that can send large packets. It leaves signals to Python, so Ctrl-C unwinds as usual."""
-    if not any(map(os.environ.get, PROFILE_VARIABLES)):
-        os.environ[PROFILE_VARIABLES[os.environ.get("ROS_DISTRO", "jazzy") != "jazzy"]] = str(
-            CONFIG / "big_packets.xml"
-        )
+    if not (os.environ.get(OLD_PROFILE) or os.environ.get(PROFILE)):
+        is_jazzy = os.environ.get("ROS_DISTRO", "jazzy") == "jazzy"  # its wheels do not say
+        os.environ[OLD_PROFILE if is_jazzy else PROFILE] = str(CONFIG / "big_packets.xml")
     with ros_context(context=(context := rclpy.Context())):
         node = Node("sftrack_player", namespace=namespace, context=context, start_parameter_services=False)
         try:

@@ -4,10 +4,10 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from sftrack_ros.core.extra import needing_ros
 from sftrack_ros.core.track import Box
 from sftrack_ros.evaluation.offline import Step, packets
 from sftrack_ros.recordings.recording import Recording
-from sftrack_ros.ros.imports import needing_ros
 
 
 def follow_live(
