@@ -10,18 +10,13 @@ from rich.table import Table
 
 from benchmarks.peers import nanotrack_update_ms
 from sftrack_ros import Tracker
-from sftrack_ros.features.history import History
-from sftrack_ros.features.window import Window
 from sftrack_ros.simulation.scenes import make_scene
-from sftrack_ros.tracking.engine import Inputs, OnnxNetwork
 
 SCENES = {"10 px, HD": "tiny_ball", "300 px, HD": "large_object", "38 px, moving camera": "camera_motion"}
-PARTS = {"sensor history": (History, "add"), "window": (Window, "feed")}
-PARTS |= {"crop and graph": (Inputs, "fill"), "network": (OnnxNetwork, "cells")}
 
 
-def answer_times(footage, mode, spent):
-    """Milliseconds of each answer to a 1 ms packet that ran the network, and of its parts."""
+def times_ms(footage, mode):
+    """Rows of the time that `answer` took for a 1 ms packet, and `refine` after it."""
     events, (start, *box) = footage.events, footage.labels[0]
     cuts = events["t"].searchsorted(np.arange(events["t"][0] + start * 1e6, events["t"][-1], 1000))
     before, *packets = np.split(events, cuts)
@@ -29,40 +24,24 @@ def answer_times(footage, mode, spent):
     tracker.update(before)
     tracker.set_target(box)
     for packet in packets:
-        spent.update(dict.fromkeys(PARTS, 0.0))
         began = time.perf_counter()
         tracker.answer(packet)
-        whole = time.perf_counter() - began
-        if spent["network"]:
-            rows.append([whole, *spent.values()])
+        answered = time.perf_counter()
         tracker.refine()
+        rows.append([answered - began, time.perf_counter() - answered])
     return 1e3 * np.array(rows)
 
 
-def timed(method, name, spent):
-    def wrapper(*arguments):
-        began = time.perf_counter()
-        result = method(*arguments)
-        spent[name] += time.perf_counter() - began
-        return result
-
-    return wrapper
-
-
 def run(nanotrack_folder):
-    spent, originals = dict.fromkeys(PARTS, 0.0), {name: getattr(*place) for name, place in PARTS.items()}
-    table = Table("Target", "Mode", "p50 ms", "p99 ms", "NanoTrack ms", "Ratio", *PARTS, title="One update")
-    for name, place in PARTS.items():
-        setattr(*place, timed(originals[name], name, spent))
+    headings = "Answer p50", "p99", "Mean with refine", "NanoTrack", "Ratio to p50", "to the mean"
+    table = Table("Target", "Mode", *headings, title="One update, ms")
     for target, scene in SCENES.items():
         footage, peer_ms = make_scene(scene, seed=7), nanotrack_update_ms(nanotrack_folder)
         for mode in "fast", "hybrid", "slow":
-            rows = answer_times(footage, mode, spent)
-            whole, *parts = np.median(rows, axis=0)
-            times = (f"{ms:.3f}" for ms in (whole, np.percentile(rows[:, 0], 99), peer_ms))
-            table.add_row(target, mode, *times, f"{peer_ms / whole:.1f}x", *(f"{ms:.3f}" for ms in parts))
-    for name, place in PARTS.items():
-        setattr(*place, originals[name])
+            rows = times_ms(footage, mode)
+            (p50, p99), whole = np.percentile(rows[:, 0], [50, 99]), rows.sum(1).mean()
+            times = (f"{ms:.3f}" for ms in (p50, p99, whole, peer_ms))
+            table.add_row(target, mode, *times, f"{peer_ms / p50:.0f}x", f"{peer_ms / whole:.1f}x")
     Console().print(table)
 
 

@@ -7,4 +7,5 @@ SFTRACK_SET_UP="test" source scripts/env.sh
 ruff check
 ruff format --check
 mypy
+lint-imports --no-cache
 exec scripts/isolated.sh python -m pytest "$@"

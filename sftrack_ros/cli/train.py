@@ -14,7 +14,7 @@ from sftrack_ros.core.extra import needing_extra
 from sftrack_ros.core.settings import SETTINGS, check_setting
 from sftrack_ros.errors import InputError
 from sftrack_ros.model.config import SIZES, config_of
-from sftrack_ros.training.plan import MAE, Plan
+from sftrack_ros.training.plan import MAE, Machine, Plan
 
 FolderArgument = Annotated[Path, Argument(help="For the model, its checkpoints and its logs.", metavar="FOLDER")]
 SizeOption = Annotated[str | None, Option(help="The default is compact, or that of --init.", metavar="|".join(SIZES))]
@@ -26,11 +26,13 @@ InitOption = Annotated[
 ]
 StagesOption = Annotated[
     list[str] | None,
-    Option("--stage", help="slow, fast or distil. Give several to run them in turn.", metavar="NAME[:STEPS[:RATE]]"),
+    Option(
+        "--stage",
+        help="slow, fast, distil, joint or presence. Give several to run them in turn.",
+        metavar="NAME[:STEPS[:RATE]]",
+    ),
 ]
-ScenesOption = Annotated[
-    int | None, Option(min=0, max=10**6, help="Simulated scenes to learn from. With --data the default is none.")
-]
+ScenesOption = Annotated[int | None, Option(min=0, max=10**6, help="Simulated scenes for each stage to learn from.")]
 SensorOption = Annotated[str | None, Option(help="The sensor's size, where the files do not say.", metavar="WxH")]
 MaeOption = Annotated[
     str, Option(help="The start of base: a name on huggingface.co, a folder, or none.", metavar="NAME")
@@ -54,11 +56,12 @@ def train(
     mae: MaeOption = MAE,
     topic: options.TopicOption = None,
     sensor: SensorOption = None,
+    time_unit: options.TimeUnitOption = None,
     cache: CacheOption = None,
     device: options.DeviceOption = SETTINGS["device"].default,
     mixed_precision: MixedOption = None,
     workers: Annotated[
-        int | None, Option(min=0, help="Processes that make batches.", show_default="8 on a GPU")
+        int | None, Option(min=0, help="Processes that make runs or batches.", show_default="8 on a GPU")
     ] = None,
 ) -> None:
     """Train a model, or fine-tune one. The same command resumes a run that was stopped."""
@@ -67,14 +70,16 @@ def train(
     config_of(size or "compact")
     check_setting("device", device)
     starts, sensor_size = [weights_path(name) for name in init or ()], options.parse_size(sensor)
-    plan = Plan(size, starts, mae, settings or (), data, topic, sensor_size, scenes, stages or (), batch, seed)
+    plan = Plan(
+        size, starts, mae, settings or (), data, topic, sensor_size, scenes, stages or (), batch, seed, time_unit
+    )
 
     with needing_extra("training"):
         import torch
 
-        from sftrack_ros.model.devices import choose_device
+        from sftrack_ros.inference.devices import choose_device
         from sftrack_ros.training import trainer
-        from sftrack_ros.training.run import Machine, place_among_processes
+        from sftrack_ros.training.fitting import place_among_processes
 
     on_gpu = choose_device(device) == "cuda"
     if mixed_precision is None:

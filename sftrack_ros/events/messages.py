@@ -4,12 +4,16 @@ import struct
 from typing import NamedTuple
 
 from sftrack_ros.errors import InputError
-from sftrack_ros.events.codecs import CDR_ARRAY, ROS1_ARRAY, WIDE_ARRAY
 from sftrack_ros.events.limits import MAX_PACKET_BYTES
 
 # The name does not tell the layout: the second is EventPacket under its old name.
 PACKET_TYPES = ("event_camera_msgs/msg/EventPacket", "event_array_msgs/msg/EventArray")
 ARRAY_TYPES = ("dvs_msgs/msg/EventArray", "dv_ros2_msgs/msg/EventArray", "prophesee_event_msgs/msg/EventArray")
+
+# The encodings of their events.
+CDR_ARRAY = "cdr_array"
+ROS1_ARRAY = "ros1_array"
+WIDE_ARRAY = "wide_array"
 
 EVENT_BYTES = 13
 CDR_EVENT_STRIDE = 16

@@ -9,13 +9,15 @@ from sftrack_ros.core.compiled import kernel
 # how many events it stands for.
 SAMPLE = np.dtype([("x", "<u2"), ("y", "<u2"), ("weight", "<i2")])
 Samples = NDArray
+Centred = tuple[float, float, float, float]  # a Rect as a plain tuple, which numba takes faster
 
 # A crop is stretched so that the box always covers the same bins.
 BOX_BINS = 20
 SEARCH_BINS = 48
 TEMPLATE_BINS = 32
 SEARCH_FACTOR = SEARCH_BINS / BOX_BINS
-LOOKS = 2  # the template is the target's first look, which says what the box means, and a recent one
+SMALLEST_VIEW = 12.0  # px; a smaller box is cropped as if it had this size, so that it cannot leave its crop at once
+TEMPLATE_CROPS = 2  # an anchor, which says what the box means, and a recent one
 
 # Windows are counted in events, not in time, so one setting serves any speed. Each of these holds the crop's
 # newest events, so many per pixel of the crop.
@@ -47,7 +49,7 @@ def stride_of(count: int, most: int) -> int:
 
 
 @kernel(fastmath=True, error_model="numpy")
-def crop(samples: Samples, stride: int, box: NDArray, image: NDArray, points: NDArray) -> None:
+def crop(samples: Samples, stride: int, box: Centred, image: NDArray, points: NDArray) -> None:
     """Fill `image` (CHANNELS x SEARCH_BINS x SEARCH_BINS) and `points` from every `stride`-th sample.
 
     `box` is centre x, centre y, width, height. `points` gets an even sample of the second window as rows of x, y (from
@@ -90,7 +92,7 @@ def crop(samples: Samples, stride: int, box: NDArray, image: NDArray, points: ND
 
 
 @kernel(fastmath=True, error_model="numpy")
-def _bin(samples: Samples, newest: int, stride: int, parts: int, box: NDArray, hits: NDArray) -> int:
+def _bin(samples: Samples, newest: int, stride: int, parts: int, box: Centred, hits: NDArray) -> int:
     """List the u, v and signed weight of a run of samples' hits on the crop. Returns how many there are.
 
     An event is scattered within its pixel, in parts where that covers several bins, or the pixel grid would show.

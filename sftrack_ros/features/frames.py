@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sftrack_ros.core.compiled import kernel
+from sftrack_ros.core.rect import Rect
 from sftrack_ros.features.crop import Samples
 
 ON, OFF = (220, 30, 30), (30, 30, 200)  # RGB, on white
@@ -29,17 +30,27 @@ class Square(NamedTuple):
     side: int
 
     @classmethod
-    def around(cls, box: NDArray, scale: Scale) -> "Square":
-        """`box` is centre x, centre y, width, height."""
-        x, y, width, height = box.tolist()
+    def around(cls, box: Rect, scale: Scale) -> "Square":
+        x, y, width, height = box
         side = max(math.ceil(scale.factor * math.sqrt(width * height)), 1)
         return cls(round(x - side / 2), round(y - side / 2), side)
 
-    def to_shares(self, box: NDArray) -> NDArray:
-        return (box - [self.left, self.top, 0, 0]) / self.side
+    def to_shares(self, box: Rect) -> NDArray:
+        return np.subtract(box, [self.left, self.top, 0, 0]) / self.side
 
     def to_pixels(self, shares: NDArray) -> NDArray:
         return shares * self.side + np.array([self.left, self.top, 0, 0])
+
+
+def frame_inputs(
+    frame: Samples, sensor: tuple[int, int], square: Square, scale: Scale, count: int
+) -> dict[str, NDArray]:
+    """What a network reads of a frame, as a batch of one."""
+    return {"image": picture(frame, sensor, square, scale)[None], **graph_inputs(frame, sensor, square, count)}
+
+
+def graph_inputs(frame: Samples, sensor: tuple[int, int], square: Square, count: int) -> dict[str, NDArray]:
+    return {"points": points(frame, square, count)[None], "sensor": np.array([sensor])}
 
 
 def picture(frame: Samples, sensor: tuple[int, int], square: Square, scale: Scale) -> NDArray:

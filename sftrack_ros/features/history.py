@@ -1,5 +1,7 @@
 """The whole sensor's newest events, in bounded memory."""
 
+from bisect import bisect_left
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,9 +9,9 @@ from sftrack_ros.core.compiled import kernel
 from sftrack_ros.events.array import Events
 from sftrack_ros.features.crop import SAMPLE, Samples
 
-RING = 2**19
-CHUNK = 2**15  # the most events to add at once
-DEPTH = RING - CHUNK
+RING = 2**22  # events held, at 14 bytes each
+DEPTH = 2**19  # the most to read at once
+CHUNK = 2**15  # the most to add before they are read
 NEVER_US = -(2**61)
 LONGEST_STEP_BACK_US = 1_000_000
 
@@ -35,8 +37,8 @@ class History:
     """
 
     def __init__(self, width: int, height: int) -> None:
-        # Each event is written twice, a ring apart, so that any run of them is one slice.
-        self._samples, self._times = np.empty(2 * RING, SAMPLE), np.empty(2 * RING, np.int64)
+        # The ring's last events are written before its start too, so that any run of them is one slice.
+        self._samples, self._times = np.empty(DEPTH + RING, SAMPLE), np.empty(DEPTH + RING, np.int64)
         self._samples.view(np.uint8).fill(0)  # touch the pages now, not while answering
         self._times.fill(0)
         self.reset(width, height)
@@ -52,10 +54,26 @@ class History:
         )
         return taken
 
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
+    @property
+    def oldest(self) -> int:
+        """The number of the oldest event that is held."""
+        return max(self.count - RING, 0)
+
+    def time_of(self, number: int) -> int:
+        return self._times.item(DEPTH + number % RING)
+
+    def number_at(self, time_us: int, start: int = 0) -> int:
+        """That of the first event from `start` on whose time is `time_us` or later; `count` if there is none."""
+        return bisect_left(range(self.count), time_us, max(start, self.oldest), key=self.time_of)
+
     def before(self, end: int, start: int = 0) -> tuple[Samples, NDArray]:
-        """The samples and times from number `start` up to `end`, as far as they are still held."""
-        stop = end % RING + RING
-        run = slice(stop - min(end - start, DEPTH), stop)
+        """The samples and times from number `start` up to `end`: the last DEPTH of those that are held."""
+        stop = DEPTH + end % RING
+        run = slice(stop - min(max(end - max(start, self.count - RING), 0), DEPTH), stop)
         return self._samples[run], self._times[run]
 
 
@@ -92,8 +110,13 @@ def _add(
         if vote > 255:
             continue
         at, weight = count & (RING - 1), 2 * (events[i]["p"] > 0) - 1
-        for place in (np.uint32(at), np.uint32(at + RING)):
-            samples[place]["x"], samples[place]["y"], samples[place]["weight"] = x, y, weight
-            times[place] = newest
+        _write(samples, times, np.uint32(DEPTH + at), x, y, weight, newest)
+        if at >= RING - DEPTH:
+            _write(samples, times, np.uint32(DEPTH + at - RING), x, y, weight, newest)
         count += 1
     return len(events), count, newest
+
+
+@kernel(inline="always")
+def _write(samples: Samples, times: NDArray, place: int, x: int, y: int, weight: int, time_us: int) -> None:
+    samples[place]["x"], samples[place]["y"], samples[place]["weight"], times[place] = x, y, weight, time_us

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
@@ -10,18 +10,18 @@ from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from sftrack_ros.core.outputs import replacing
+from sftrack_ros.core.shipped import WEIGHTS
 from sftrack_ros.errors import InputError
 from sftrack_ros.model import authors
-from sftrack_ros.model.config import ModelConfig, with_settings
+from sftrack_ros.model.config import FORMAT, ModelConfig, with_settings
 from sftrack_ros.model.slowfast import SlowFast
 
-FORMAT = 1
 
-
-def save_model(model: SlowFast, path: Path) -> None:
-    header = {"sftrack": json.dumps({"format": FORMAT, **asdict(model.config)})}
+def save_model(model: SlowFast, path: Path, config: ModelConfig | None = None) -> None:
+    header = {"sftrack": json.dumps({"format": FORMAT, **asdict(config or model.config)})}
+    weights = model.state_dict()
     with replacing(path) as draft:
-        draft.write_bytes(save({name: tensor.contiguous() for name, tensor in model.state_dict().items()}, header))
+        draft.write_bytes(save({name: tensor.cpu().contiguous() for name, tensor in weights.items()}, header))
 
 
 def load_model(*paths: Path, settings: Sequence[str] = ()) -> SlowFast:
@@ -37,7 +37,7 @@ def load_model(*paths: Path, settings: Sequence[str] = ()) -> SlowFast:
     model = SlowFast(with_settings(config, settings))
     for name, network in model.named_children():
         own = {key.removeprefix(f"{name}."): tensor for key, tensor in weights.items() if key.startswith(f"{name}.")}
-        if own or name not in config.untrained:
+        if name not in config.untrained:
             fill(network, own, " and ".join(map(str, paths)))
     return model.eval()
 
@@ -60,13 +60,21 @@ def fill(module: nn.Module, weights: Mapping[str, Tensor], source: str) -> None:
     module.load_state_dict(weights)
 
 
+def shipped_presence() -> dict[str, Tensor]:
+    """It reads only what any network gives, so it serves one that has none of its own."""
+    return {name: tensor for name, tensor in load_file(weights_file(WEIGHTS)).items() if name.startswith("presence.")}
+
+
 def _read(path: Path) -> tuple[ModelConfig, dict[str, Tensor]]:
     try:
         with safe_open(path, "pt") as file:
             header = json.loads(file.metadata()["sftrack"])
         version = header.pop("format")
         if version <= FORMAT:
-            return ModelConfig.from_json(header), load_file(path)
+            config, weights = ModelConfig.from_json(header), load_file(path)
+            if version == 1 and not config.reads_frames:  # it has neither an accumulator nor a presence model
+                return replace(config, untrained=(*config.untrained, "accumulator")), weights | shipped_presence()
+            return config, weights
     except (SafetensorError, KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{path} does not hold sftrack weights") from error
     raise InputError(f"{path} was written by a newer sftrack (format {version})")

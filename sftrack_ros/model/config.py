@@ -9,7 +9,11 @@ from sftrack_ros.errors import InputError
 # tokens: multi-scale graph tokens; input: one token, before the first layer; gate: F·g + F, after the last.
 Fusion = Literal["tokens", "input", "gate", "none"]
 Edges = Literal["knn", "radius", "random"]
+Layer = Literal["graph", "sage", "gcn", "gat", "gin"]
 NETWORKS = "slow", "fast"
+
+FORMAT = 2  # of weights and of exports
+MANIFEST = "model.json"
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class NetworkConfig:
     points: int
     fusion: Fusion
     edges: Edges = "knn"
+    layer: Layer = "graph"
 
     @property
     def reads_frames(self) -> bool:
@@ -37,11 +42,15 @@ class ModelConfig:
     fast: NetworkConfig
     frame_us: int = 10_000  # where the data set has no frames of its own
     boxes_per_frame: int = 1  # more than one is graph accumulation
-    untrained: tuple[str, ...] = ()  # networks that still have their starting weights
+    untrained: tuple[str, ...] = ()  # the parts that still have their starting weights
 
     @property
     def reads_frames(self) -> bool:
         return self.fast.reads_frames
+
+    @property
+    def accumulates(self) -> bool:
+        return self.boxes_per_frame > 1 if self.reads_frames else "accumulator" not in self.untrained
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "ModelConfig":
@@ -55,7 +64,7 @@ SIZES = {
         slow=NetworkConfig(
             96, 2, 3, 2, stem=(32, 48, 48, 48), head=(96, 64), graph=(16, 32), points=48, fusion="tokens"
         ),
-        fast=NetworkConfig(64, 1, 2, 2, stem=(16, 32, 32), head=(64,), graph=(16, 16), points=48, fusion="gate"),
+        fast=NetworkConfig(64, 1, 2, 2, stem=(16, 32, 32), head=(64,), graph=(16, 16), points=48, fusion="none"),
     ),
     "base": ModelConfig(slow=_BASE, fast=replace(_BASE, depth=6, graph=(16, 32), fusion="gate")),
 }
@@ -65,6 +74,7 @@ _OF_THE_MODEL = {"points": range(9, 1025), "frame_us": range(100, 1_000_001), "b
 _OF_A_NETWORK: dict[str, Any] = {
     "fusion": get_args(Fusion),
     "edges": get_args(Edges),
+    "layer": get_args(Layer),
     "graph": range(1, 1025),
     "head": range(1, 1025),
     "width": range(1, 2049),
@@ -87,6 +97,8 @@ def with_settings(config: ModelConfig, settings: Iterable[str]) -> ModelConfig:
         if key not in _OF_THE_MODEL and not (prefix in ("", *NETWORKS) and name in _OF_A_NETWORK):
             raise InputError(f"unknown setting {key!r}; choose from {', '.join([*_OF_A_NETWORK, *_OF_THE_MODEL])}")
         change = {name: _value(name, text)}
+        if name == "layer" and config.reads_frames:
+            raise InputError("layer is a setting of compact: base has the paper's own")
         if name not in NetworkConfig.__annotations__:
             if not config.reads_frames:
                 raise InputError(f"{name} is a setting of base: the compact model has no frames")

@@ -1,13 +1,17 @@
 """The graph branch: a GCN over sampled events."""
 
+import warnings
 from itertools import pairwise
 from typing import NamedTuple
 
 from torch import Tensor, nn
 
 from sftrack_ros.features.graph import GRID, NEIGHBOURS
-from sftrack_ros.model.config import NetworkConfig
+from sftrack_ros.model.config import Layer, NetworkConfig
 from sftrack_ros.model.edges import neighbours
+
+with warnings.catch_warnings(action="ignore", category=FutureWarning):  # of its own use of torch.jit
+    from torch_geometric.nn import dense
 
 RADIUS = 0.25  # of half the crop's side
 
@@ -24,18 +28,12 @@ def scale_projections(config: NetworkConfig) -> nn.ModuleList:
     return nn.ModuleList(nn.Sequential(nn.LayerNorm(width), nn.Linear(width, config.width)) for width in widths)
 
 
-class GraphConv(nn.Module):
-    """A node's own features, and the sum of its neighbours' (Morris et al., 2019).
-
-    torch-geometric has this layer under the same names, but cannot be imported beside torch 2.16.
-    """
-
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__()
-        self.lin_rel, self.lin_root = nn.Linear(inputs, outputs), nn.Linear(inputs, outputs, bias=False)
-
-    def forward(self, nodes: Tensor, adjacency: Tensor) -> Tensor:
-        return self.lin_rel(adjacency @ nodes) + self.lin_root(nodes)
+def graph_layer(layer: Layer, inputs: int, outputs: int) -> nn.Module:
+    """One of torch-geometric's dense layers. Its sparse ones do not export to ONNX."""
+    if layer == "gin":
+        return dense.DenseGINConv(nn.Sequential(nn.Linear(inputs, outputs), nn.ReLU(), nn.Linear(outputs, outputs)))
+    layers = {"graph": "DenseGraphConv", "sage": "DenseSAGEConv", "gcn": "DenseGCNConv", "gat": "DenseGATConv"}
+    return getattr(dense, layers[layer])(inputs, outputs)
 
 
 class GraphEncoder(nn.Module):
@@ -44,7 +42,7 @@ class GraphEncoder(nn.Module):
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
         self.edges = config.edges
-        self.layers = nn.ModuleList(GraphConv(*widths) for widths in pairwise((4, *config.graph)))
+        self.layers = nn.ModuleList(graph_layer(config.layer, *widths) for widths in pairwise((4, *config.graph)))
         self.projections = scale_projections(config)
         self.coarse = nn.Linear(GRID**2 * config.graph[-1], config.width)
         nn.init.zeros_(self.coarse.weight)

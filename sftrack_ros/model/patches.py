@@ -28,8 +28,8 @@ class PatchEmbedding(nn.Module):
         """The template's tokens. There are no kernels: attention does all the matching."""
         return self._tokens(image) + self.template_position, None
 
-    def search(self, image: Tensor, kernels: None) -> Tensor:
-        return self._tokens(image) + self.search_position
+    def search(self, image: Tensor, kernels: None) -> tuple[Tensor, tuple[()]]:
+        return self._tokens(image) + self.search_position, ()
 
     def _tokens(self, image: Tensor) -> Tensor:
         return self.patches(((image - self.mean) / self.spread).permute(0, 3, 1, 2)).flatten(2).mT

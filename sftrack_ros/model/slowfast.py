@@ -1,13 +1,14 @@
-"""The slow and the fast tracker: one network, configured twice."""
+"""The slow and the fast tracker: one network, configured twice. `compact` has two small models beside them."""
 
 import logging
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from sftrack_ros.errors import InputError
+from sftrack_ros.model.accumulator import Accumulator
 from sftrack_ros.model.branch_head import BranchHead
 from sftrack_ros.model.config import NETWORKS, ModelConfig, NetworkConfig, config_of
 from sftrack_ros.model.embedding import CorrelatingEmbedding
@@ -16,6 +17,7 @@ from sftrack_ros.model.head import CentreHead
 from sftrack_ros.model.layers import Block
 from sftrack_ros.model.patches import PatchEmbedding
 from sftrack_ros.model.pixel_graph import PixelGraphEncoder, Points
+from sftrack_ros.model.presence import Presence
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +26,12 @@ _FOR_FRAMES: tuple[Any, ...] = PatchEmbedding, PixelGraphEncoder, nn.GELU, 0.1, 
 _FOR_WINDOWS: tuple[Any, ...] = CorrelatingEmbedding, GraphEncoder, nn.ReLU, 0.0, CentreHead
 
 AnyGraph = Graph | Points | None
+
+
+class Output(NamedTuple):
+    maps: Tensor  # the head's
+    tokens: Tensor  # the transformer's search tokens, which distillation compares
+    layers: tuple[Tensor, ...]  # the stem's maps
 
 
 class Network(nn.Module):
@@ -40,24 +48,21 @@ class Network(nn.Module):
         self.norm = nn.LayerNorm(config.width, eps=1e-6)
         self.head = head(config)
 
-    def forward(
-        self, template: Tensor, search: Tensor, graph: AnyGraph, template_graph: AnyGraph = None
-    ) -> tuple[Tensor, Tensor]:
-        """The head's maps, and the transformer's search tokens, which distillation compares."""
+    def forward(self, template: Tensor, search: Tensor, graph: AnyGraph, template_graph: AnyGraph = None) -> Output:
         tokens, kernels = self.embedding.template(template)
         return self.locate(tokens, kernels, search, graph, self.graph_tokens(template_graph))
 
     def locate(
         self, template: Tensor, kernels: Any, search: Tensor, graph: AnyGraph, template_tokens: Sequence[Tensor] = ()
-    ) -> tuple[Tensor, Tensor]:
+    ) -> Output:
         graphs = template_tokens, self.graph_tokens(graph)
-        search = self.embedding.search(search, kernels)
+        search, layers = self.embedding.search(search, kernels)
         tokens = torch.cat([search, template], 1)
         for depth, block in enumerate(self.blocks):
             due = [t for scales in graphs for i, t in enumerate(scales) if i * len(self.blocks) // len(scales) == depth]
             tokens = block(torch.cat([tokens, *due], 1) if due else tokens)
         features = self.norm(tokens[:, : search.shape[1]])
-        return self.decide(features, graph), features
+        return Output(self.decide(features, graph), features, layers)
 
     def graph_tokens(self, graph: AnyGraph) -> list[Tensor]:
         """One for each scale, if the graph joins the transformer's tokens."""
@@ -77,16 +82,18 @@ class SlowFast(nn.Module):
         super().__init__()
         self.config = config
         self.slow, self.fast = Network(config.slow), Network(config.fast)
+        if not config.reads_frames:
+            self.accumulator, self.presence = Accumulator(config), Presence()
 
     @classmethod
     def from_config(cls, size: str) -> "SlowFast":
         return cls(config_of(size))
 
-    def to_run(self) -> dict[str, Network]:
-        """The networks to track with, by name. A trained one takes the place of one that is not."""
+    def serving(self) -> dict[str, str]:
+        """The network that serves under each name. A trained one takes the place of one that is not."""
         trained = [name for name in NETWORKS if name not in self.config.untrained]
         if not trained:
             raise InputError("neither of this model's trackers has been trained")
-        if self.config.untrained:
+        if len(trained) == 1:
             log.warning("only the %s tracker of this model is trained, so it serves every mode", trained[0])
-        return {name: getattr(self, name if name in trained else trained[0]) for name in NETWORKS}
+        return {name: name if name in trained else trained[0] for name in NETWORKS}

@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from sftrack_ros.core.compiled import kernel
 from sftrack_ros.simulation.camera import Image
 
+GLOW, OPACITY = 8, 9  # columns of the poses
+
 
 class Sprite:
     """A shade and a coverage over the square from -1 to 1, at every resolution so that small ones do not alias."""
@@ -35,17 +37,20 @@ def poses(
     bend: ArrayLike = 0,
     roll: ArrayLike = 0,
     glow: ArrayLike = 0,
+    opacity: ArrayLike = 1,
 ) -> NDArray:
-    """A row per frame. `flap` lifts both sides, `bend` both ends, `roll` slides the surface and `glow` brightens it."""
-    columns = np.broadcast_arrays(*centre.T, *np.broadcast_to(size, centre.shape).T, angle, flap, bend, roll, glow)
-    return np.column_stack(columns).astype(np.float64)
+    """A row per frame. `flap` lifts both sides, `bend` both ends, `roll` slides the surface and `glow` brightens it.
+
+    With no `opacity` it marks a patch of whatever lies behind.
+    """
+    columns = *centre.T, *np.broadcast_to(size, centre.shape).T, angle, flap, bend, roll, glow, opacity
+    return np.column_stack(np.broadcast_arrays(*columns)).astype(np.float64)
 
 
 @dataclass
 class Actor:
     sprite: Sprite
     poses: NDArray
-    opacity: float = 1.0  # 0 marks a patch of whatever lies behind
     boxes: NDArray = field(init=False)
 
     def __post_init__(self) -> None:
@@ -60,12 +65,12 @@ class Actor:
         """Draw onto `image`, and keep in `target` how much of each pixel shows the target."""
         pose = self.poses[frame]
         level = self.sprite.level(max(pose[2], pose[3]) * 0.8)
-        _paint(level, pose, self.boxes[frame], self.opacity, image, target, is_target)
+        _paint(level, pose, self.boxes[frame], image, target, is_target)
 
 
 @kernel(fastmath=True)
-def _paint(sprite: Image, pose: NDArray, box: NDArray, opacity: float, image: Image, target: Image, mark: bool) -> None:
-    x, y, width, height, angle, flap, bend, roll, glow = pose
+def _paint(sprite: Image, pose: NDArray, box: NDArray, image: Image, target: Image, mark: bool) -> None:
+    x, y, width, height, angle, flap, bend, roll, glow, opacity = pose
     cos, sin, side = np.cos(angle), np.sin(angle), len(sprite)
     for row in range(max(int(box[1]) - 2, 0), min(int(box[1] + box[3]) + 3, image.shape[0])):
         for column in range(max(int(box[0]) - 2, 0), min(int(box[0] + box[2]) + 3, image.shape[1])):

@@ -35,24 +35,24 @@ class Sensor(NamedTuple):
 
 
 class Camera:
-    def __init__(self, sensor: Sensor, first: Image, frame_us: int, rng: np.random.Generator) -> None:
-        self._sensor, self._frame_us, self._width, self._frame = tuple(sensor), frame_us, first.shape[1], 0
+    """Gives the events that light causes. `noise` adds the others."""
+
+    def __init__(self, sensor: Sensor, first: Image, rng: np.random.Generator) -> None:
+        self._sensor, self._width = tuple(sensor), first.shape[1]
         gain = np.exp(sensor.threshold_spread * rng.standard_normal((2, first.size), np.float32))
         self._thresholds = gain * np.array([[sensor.threshold_on], [sensor.threshold_off]], np.float32)
         # Rows: the quick and the late response, their mix now and a frame ago, and the level of the last event.
         self._pixels = np.tile(first.ravel(), (5, 1))
         self._pixels[4] += rng.uniform(-0.6, 0.6, first.size) * self._thresholds.min(axis=0)
         self._paces = np.exp(-sensor.lag_spread * np.abs(rng.standard_normal(first.size, np.float32)))
-        self._hot = rng.integers(first.size, size=sensor.hot_pixels)
-        self._fired = np.empty(first.size * (sensor.burst + 1) + sensor.hot_pixels, np.int64)
+        self._fired = np.empty(first.size * sensor.burst, np.int64)
         _seed(rng.integers(2**31))
 
-    def see(self, frame: Image) -> Events:
+    def see(self, frame: Image, start_us: int, end_us: int) -> Events:
         """The events between the previous frame and this one."""
-        count = _fire(frame.ravel(), self._pixels, self._thresholds, self._paces, self._hot, self._sensor, self._fired)
+        count = _fire(frame.ravel(), self._pixels, self._thresholds, self._paces, self._sensor, self._fired)
         events = np.zeros(count, EVENT)
-        _sort(self._fired[:count], self._width, self._frame * self._frame_us, self._frame_us, events)
-        self._frame += 1
+        _sort(self._fired[:count], self._width, start_us, end_us - start_us, events)
         return events
 
 
@@ -62,12 +62,10 @@ def _seed(seed: int) -> None:
 
 
 @kernel(fastmath=True)
-def _fire(
-    light: Image, pixels: Image, thresholds: Image, paces: Image, hot: NDArray, sensor: tuple, fired: NDArray
-) -> int:
+def _fire(light: Image, pixels: Image, thresholds: Image, paces: Image, sensor: tuple, fired: NDArray) -> int:
     """Write each event as (pixel, polarity, tick) packed into one number."""
     rise, fall, tail, tail_rise, tail_fall = np.array(sensor[3:8], np.float32)
-    burst, keep, noise, noise_on, _, hot_rate = sensor[8:14]
+    burst, keep = sensor[8:10]
     quick, late, level, before, reference = pixels[0], pixels[1], pixels[2], pixels[3], pixels[4]
     for i in range(light.size):
         quick[i] += (light[i] - quick[i]) * (rise if light[i] > quick[i] else fall)
@@ -90,14 +88,6 @@ def _fire(
                 fired[count] = (2 * i + on) * TICKS + min(max(int(when * TICKS), 0), TICKS - 1)
                 count += 1
         reference[i] += crossings * step
-    for _ in range(min(np.random.poisson(noise * light.size), light.size)):
-        on = np.random.random() < noise_on
-        fired[count] = (2 * np.random.randint(light.size) + on) * TICKS + np.random.randint(TICKS)
-        count += 1
-    for i in hot:
-        if np.random.random() < hot_rate:
-            fired[count] = (2 * i + i % 2) * TICKS + np.random.randint(TICKS)
-            count += 1
     return count
 
 

@@ -28,3 +28,18 @@ def pauses(rng: Generator, frames: int) -> NDArray:
     """A factor on speed that falls to 0 now and then, gently or at once."""
     signal = wave(rng, np.arange(frames), rng.uniform(50, 200)) + rng.uniform(0, 0.4)
     return np.clip(signal * log_uniform(rng, 2, 30), 0, 1)
+
+
+def bounce(rng: Generator, speed: NDArray, low: ArrayLike, high: ArrayLike) -> NDArray:
+    """As `wander`, on straight or curved lines that end in a bounce off a side, a sharp turn or a reversal."""
+    turns = (rng.random(len(speed)) < rng.uniform(0, 0.03)) * rng.choice([np.pi, 1.5, -1.5, 2.4, -2.4], len(speed))
+    heading = rng.uniform(0, 7) + np.cumsum(turns + rng.normal(0, 0.01) * speed)
+    span = np.subtract(high, low)
+    unfolded = rng.random(2) * span + np.cumsum(speed[:, None] * np.c_[np.cos(heading), np.sin(heading)], 0)
+    return np.add(high, -np.abs(unfolded % (2 * span) - span))
+
+
+def rest_between(frames: int, start: float, end: float, braking: float) -> NDArray:
+    """A factor on speed that is 0 from `start` to `end`, and 1 from `braking` frames outside them."""
+    at = np.arange(frames)
+    return np.clip(np.maximum(start - at, at - end) / braking, 0, 1)

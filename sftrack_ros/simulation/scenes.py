@@ -1,4 +1,4 @@
-"""Named scenes: the demo, and the hard ones that designs are judged on. Training never sees them."""
+"""Named scenes: the demo, and the hard ones and traps that designs are judged on. Training never sees them."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,7 +11,7 @@ from sftrack_ros.errors import InputError
 from sftrack_ros.simulation import textures
 from sftrack_ros.simulation.actor import Actor, Sprite, poses
 from sftrack_ros.simulation.camera import Sensor
-from sftrack_ros.simulation.motion import wander, wave
+from sftrack_ros.simulation.motion import bounce, rest_between, wander, wave
 from sftrack_ros.simulation.stage import Footage, Scene, film
 
 WIDTH, HEIGHT, FRAMES = 346, 260, 600
@@ -134,6 +134,53 @@ def large_object(rng: Generator) -> Scene:
     return _scene(rng, _actor(rng, _path(rng, np.full(240, 2.0), 170, (1280, 720)), 300), 0.2, 1280, 720)
 
 
+def _unlike(rng: Generator, other: Actor, path: NDArray, size: float) -> Actor:
+    """Of another shape, and bright where that is dark."""
+    sign = -np.sign(other.sprite.levels[0][..., 0].mean())
+    shade = sign * rng.uniform(0.7, 1.2) + rng.uniform(0.25, 0.5) * textures.tiles(rng, 96)
+    return Actor(Sprite(shade, textures.silhouette(rng, 96, "limbed")), poses(path, size, rng.uniform(0, 7)))
+
+
+def passer(rng: Generator) -> Scene:
+    """The target rests, and an unlike object passes in front of it."""
+    path = _path(rng, 0.7 * rest_between(FRAMES, 150, 480, 20), 70)
+    scene, heading = _scene(rng, Actor(_sprite(rng), poses(path, 34))), rng.uniform(0, 7)
+    crossing = path[300] + rng.normal(0, 5, 2) + np.outer(0.8 * (AT - 300), [np.cos(heading), np.sin(heading)])
+    scene.in_front = [_unlike(rng, scene.target, crossing, 44)]
+    return scene
+
+
+def newcomer(rng: Generator) -> Scene:
+    """The target leaves for good, and an unlike object comes."""
+    scene = _scene(rng, _actor(rng, np.c_[170 + 0.7 * AT, 130 + 50 * wave(rng, AT, 700)], 34))
+    scene.behind = [_unlike(rng, scene.target, np.c_[0.8 * (AT - 380), 130 + 70 * wave(rng, AT, 700)], 36)]
+    return scene
+
+
+def cut(rng: Generator) -> Scene:
+    """The view cuts to another place, seen through a moving camera."""
+    return replace(_scene(rng, _actor(rng, _path(rng))), cut=(FRAMES // 2, camera_motion(rng)))
+
+
+def creeping(rng: Generator) -> Scene:
+    """A faint 9 px target creeps in noise."""
+    faint = Sprite(np.full((96, 96), rng.choice([-0.6, 0.6])), textures.silhouette(rng, 96, "disc"))
+    scene = _scene(rng, Actor(faint, poses(_path(rng, 0.1), 9)), 0.1)
+    return replace(scene, sensor=scene.sensor._replace(noise=3e-3), frame_us=10_000)
+
+
+def bouncing(rng: Generator) -> Scene:
+    return _scene(rng, _actor(rng, bounce(rng, np.full(FRAMES, 1.5), (100, 80), (240, 180)), 12, "disc"))
+
+
+def speck(rng: Generator) -> Scene:
+    """A 4 px target makes about a hundred events a second, and fades now and then."""
+    dark = Sprite(np.full((96, 96), -0.8), textures.silhouette(rng, 96, "blob"))
+    fading = np.clip(0.9 + wave(rng, AT, 200), 0.3, 1)
+    scene = _scene(rng, Actor(dark, poses(_path(rng, 0.4), 4, opacity=fading)), 0.1)
+    return replace(scene, sensor=scene.sensor._replace(keep=0.5), frame_us=10_000)
+
+
 HARD_SCENES: dict[str, Callable[[Generator], Scene]] = {
     scene.__name__: scene
     for scene in (
@@ -141,7 +188,10 @@ HARD_SCENES: dict[str, Callable[[Generator], Scene]] = {
         *(occlusion, leaving, flicker, dim_light, tiny_ball, large_object),
     )
 }
-SCENES = {"demo": demo, **HARD_SCENES}
+TRAPS: dict[str, Callable[[Generator], Scene]] = {
+    scene.__name__: scene for scene in (passer, newcomer, cut, creeping, bouncing, speck)
+}
+SCENES = {"demo": demo, **HARD_SCENES, **TRAPS}
 
 
 def make_scene(name: str, seed: int = 0) -> Footage:

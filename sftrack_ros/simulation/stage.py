@@ -1,14 +1,18 @@
 """A scene, and its filming into events and labels."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from sftrack_ros.core.compiled import kernel
 from sftrack_ros.events.array import Events, join_events
 from sftrack_ros.simulation.actor import Actor
 from sftrack_ros.simulation.camera import Camera, Image, Sensor
+from sftrack_ros.simulation.noise import Patch, noise_at, with_noise
 
 HIDDEN_BELOW = 0.25  # the visible share under which a target counts as absent
 
@@ -27,6 +31,9 @@ class Scene:
     turn: ArrayLike = 0
     light: ArrayLike = 0
     frame_us: int = 1000
+    stretch: ArrayLike = 1  # per frame: how many times `frame_us` it lasts, with as much more noise
+    noisy: list[Patch] = field(default_factory=list)
+    cut: "tuple[int, Scene] | None" = None  # the frame from which another scene is seen, without the target
 
 
 @dataclass
@@ -40,6 +47,9 @@ class Footage:
     times_us: NDArray
     boxes: NDArray
     visible: NDArray
+    signal: NDArray  # the events that light caused in the box, in each frame
+    noise: NDArray  # the others, as expected for each pixel there
+    others: list[NDArray] = field(default_factory=list)  # the boxes of the other actors
 
     @property
     def label_frames(self) -> NDArray:
@@ -55,37 +65,65 @@ class Footage:
 
 def film(scene: Scene, rng: np.random.Generator) -> Footage:
     target, count = scene.target, len(scene.target.poses)
+    stretch = np.broadcast_to(scene.stretch, count)
+    times_us = np.cumsum(np.append(0, np.ceil(stretch * scene.frame_us))).astype(np.int64)
+    cut_at, next_scene = scene.cut or (count, None)
+    chunks, areas, signal = [], np.zeros(count), np.zeros(count)
+    for frame, (events, area) in enumerate(_frames(scene, times_us[: cut_at + 1], rng)):
+        chunks.append(events)
+        areas[frame], signal[frame] = area, count_inside(events, target.boxes[frame])
+    if next_scene:
+        chunks += [events for events, _ in _frames(next_scene, times_us[cut_at:], rng)]
+    size = scene.width, scene.height
+    events = with_noise(join_events(chunks), scene.sensor, scene.noisy, size, times_us[-1], stretch.sum(), rng)
+    return Footage(
+        *size,
+        events,
+        events["t"].searchsorted(times_us[1:]),
+        times_us[1:],
+        target.boxes,
+        np.minimum(areas / (target.poses[:, 2] * target.poses[:, 3] * target.sprite.fill), 1),
+        signal,
+        stretch * noise_at(target.poses[:, :2], scene.sensor, scene.noisy),
+        [actor.boxes for actor in (*scene.behind, *scene.in_front, *([next_scene.target] if next_scene else ()))],
+    )
+
+
+def _frames(scene: Scene, times_us: NDArray, rng: np.random.Generator) -> Iterator[tuple[Events, float]]:
+    """The events between each two times, and the area of the target that shows."""
+    target, count = scene.target, len(scene.target.poses)
     views, light = _views(scene, count), np.broadcast_to(scene.light, count)
     shown = np.zeros((scene.height, scene.width), np.float32)
-    chunks, areas = [], np.zeros(count)
-    for frame in range(count):
+    for frame, (start_us, end_us) in enumerate(pairwise(times_us.tolist())):
         if frame == 0 or (views[frame] != views[frame - 1]).any():
             backdrop = cv2.warpAffine(scene.backdrop, views[frame], shown.shape[::-1], borderMode=cv2.BORDER_REFLECT)
         image: Image = backdrop.copy()
         for actor in (*scene.behind, target, *scene.in_front):
             actor.paint(frame, image, shown, actor is target)
-        x, y, width, height = target.boxes[frame]
+        x, y, width, height = target.boxes[frame].tolist()
         around = shown[
             max(int(y) - 2, 0) : max(int(y + height) + 3, 0), max(int(x) - 2, 0) : max(int(x + width) + 3, 0)
         ]
-        areas[frame] = around.sum()
+        area = float(around.sum())
         around[:] = 0
         if light[frame]:
             image += light[frame]
         if scene.sensor.blur:
             image = cv2.GaussianBlur(image, (5, 5), scene.sensor.blur)
         if frame == 0:
-            camera = Camera(scene.sensor, image, scene.frame_us, rng)
-        chunks.append(camera.see(image))
-    return Footage(
-        scene.width,
-        scene.height,
-        join_events(chunks),
-        np.cumsum([len(chunk) for chunk in chunks]),
-        np.arange(1, count + 1) * scene.frame_us,
-        target.boxes,
-        np.minimum(areas / (target.poses[:, 2] * target.poses[:, 3] * target.sprite.fill), 1),
-    )
+            camera = Camera(scene.sensor, image, rng)
+        yield camera.see(image, start_us, end_us), area
+
+
+@kernel
+def count_inside(events: Events, box: NDArray) -> int:
+    x, y, width, height = box
+    count = 0
+    for event in events:
+        count += (
+            (x - 2 < event["x"]) & (event["x"] < x + width + 1) & (y - 2 < event["y"]) & (event["y"] < y + height + 1)
+        )
+    return count
 
 
 def _views(scene: Scene, count: int) -> NDArray:

@@ -33,18 +33,21 @@ class Gaps:
 
     def find(self, at: int, longer_than_us: float) -> Gap | None:
         """A gap that the events up to number `at` have newly shown."""
-        times, self._checked = self._history.before(at, max(self._checked - 1, 0))[1], at
-        if len(times) and times.item(-1) - times.item(0) > longer_than_us:
+        history, start, self._checked = self._history, max(self._checked - 1, 0), at
+        if at and history.time_of(at - 1) - history.time_of(start) > longer_than_us:
+            times = history.before(at, start)[1]
             silences = np.diff(times)
             last = int(silences.argmax())
             gap = Gap(at - len(silences) + last, times.item(last), times.item(last + 1))
             if silences[last] > longer_than_us and self._was_sudden(gap):
                 self._suspect = gap
-        if self._suspect is None or at < self._suspect.at + AROUND:
+        if (suspect := self._suspect) is None:
             return None
-        gap, self._suspect = self._suspect, None
-        times = self._history.before(gap.at + AROUND, gap.at)[1]
-        return gap if gap.dwarfs(times.item(-1) - gap.until_us) else None
+        busy = suspect.dwarfs(history.time_of(min(at, suspect.at + AROUND) - 1) - suspect.until_us)
+        if busy and at < suspect.at + AROUND:
+            return None
+        self._suspect = None
+        return suspect if busy else None
 
     def _was_sudden(self, gap: Gap) -> bool:
         """Events made from video come in bursts that share a time, so look back to an earlier time at least."""

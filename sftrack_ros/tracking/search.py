@@ -1,52 +1,77 @@
 """Looking for a lost target over the whole sensor, one place at a time."""
 
+from collections import deque
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
 from sftrack_ros.core.compiled import kernel
-from sftrack_ros.features.crop import Samples, stride_of, thinning
-from sftrack_ros.tracking.appearance import Appearance
-from sftrack_ros.tracking.engine import Engine
-from sftrack_ros.tracking.motion import moved
+from sftrack_ros.core.rect import Rect
+from sftrack_ros.features.crop import SMALLEST_VIEW, Samples, stride_of
+from sftrack_ros.features.history import History
+from sftrack_ros.tracking.filter import Estimate
 
-PROMISING = 0.0  # the logit from which a place gets centred looks
-CENTRED_LOOKS = 2
-VISITS_KEPT = 48
+VISITS_KEPT, PATH_BOXES = 48, 64
 MOST_BYSTANDERS = 6
-NEAR = 0.8  # boxes
+NEAR, NEIGHBOURHOOD = 0.8, 4.0  # boxes
+
+type Find = Callable[[Rect, int], Estimate | None]  # a pass round a box, on the events up to a number
 
 
 class Search:
-    """What moved elsewhere while the target was in view is a bystander, and is followed so as to be passed over."""
+    """What was elsewhere while the target was in view is a bystander, and is passed over."""
 
-    def __init__(self, engine: Engine, appearance: Appearance, last_seen: Samples, box: NDArray) -> None:
-        self._engine, self._appearance, self._size, self._looks = engine, appearance, box[2:], 0
-        self._bystanders = _bystanders(last_seen, box)
-        self._visited = np.full((VISITS_KEPT, 2), -1e9)
-        self._lead: NDArray | None = None
-        self._lead_looks = 0
+    def __init__(self, history: History, find: Find, box: Rect, at: int) -> None:
+        self._history, self._find, self._path = history, find, deque[Rect](maxlen=PATH_BOXES)
+        self.note(box, at)
 
-    def look(self, samples: Samples) -> tuple[NDArray, float] | None:
-        """At most one pass of the slow network. Once it has settled on an object, gives its box and logit."""
-        _follow(samples, self._size, self._bystanders)
-        if self._lead is None:
-            place, count = _busiest_place(_newest(samples, self._size), self._size, self._visited, self._bystanders)
-            if not count:
-                return None
-            box, self._lead_looks = np.concatenate([place, self._size]), 0
-            self._visited[self._looks % VISITS_KEPT] = place
-            self._looks += 1
-        else:
-            box, self._lead_looks = self._lead, self._lead_looks + 1
-        self._engine.inputs.fill(samples, box, stride_of(thinning(box[2], box[3]), 1))
-        seen = self._appearance.find(self._engine.slow, reach=3.0)
-        box, self._lead = moved(box, seen.change), None
-        if seen.logit < PROMISING or _visits(box[0], box[1], self._size, self._bystanders):
+    def note(self, box: Rect, at: int) -> None:
+        """The target was surely there when event number `at` was next."""
+        self.sure_box, self._sure_at, self._view, self._looks = box, at, box.at_least(SMALLEST_VIEW), 0
+        self._lead: Rect | None = None
+        if not self._path or self._path[-1].overlap(self._view) < 0.4:
+            self._path.append(self._view)
+
+    def look(self, first: int, at: int, least_logit: float, current: Rect) -> Estimate | None:
+        """Try one more place in the events from number `first` up to `at`. A promising one gets a second look."""
+        view, samples = np.array(self._view), self._history.before(at, max(first, self._sure_at))[0]
+        if not self._looks:
+            self._bystanders = _bystanders(self._history.before(self._sure_at)[0], view)
+            self._visited = np.full((VISITS_KEPT, 2), -1e9)
+        _follow(samples, view[2:], self._bystanders)
+        lead, self._lead, self._looks = self._lead, None, self._looks + 1
+        box = lead or self._next_place(samples, view)
+        seen = box and self._find(box, at)
+        if not seen or seen.logit < 0 or _visits(seen.box.x, seen.box.y, view[2:], self._bystanders):
             return None
-        if self._lead_looks == CENTRED_LOOKS:
-            return box, seen.logit
-        self._lead = box
+        if not lead:
+            self._lead = seen.box
+        elif seen.logit > least_logit and seen.box.overlap(current) < 0.4 and not self._was_there(seen.box):
+            return seen
         return None
+
+    def _next_place(self, samples: Samples, view: NDArray) -> Rect | None:
+        """Every other one is near where it was lost, or busier things would hide a faint target."""
+        points = _newest(_nearby(samples, view) if self._looks % 2 else samples, view[2:])
+        (x, y), count = _busiest_place(points, view[2:], self._visited, self._bystanders)
+        self._visited[self._looks % VISITS_KEPT] = (x, y) if count else -1e9
+        return self.sure_box._replace(x=float(x), y=float(y)) if count else None
+
+    def _was_there(self, box: Rect) -> bool:
+        """Whether something like the target was in that place before the loss."""
+        view = box.at_least(SMALLEST_VIEW)
+        if any(view.overlap(place) > 0.2 for place in self._path):  # the target's own old events would show there
+            return False
+        earlier = self._find(box, self._sure_at)
+        return earlier is not None and earlier.logit > 0 and earlier.box.at_least(SMALLEST_VIEW).overlap(view) > 0.2
+
+
+@kernel
+def _nearby(samples: Samples, box: NDArray) -> Samples:
+    recent = samples[-4096:]
+    across, down = np.abs(recent["x"] - box[0]) / box[2], np.abs(recent["y"] - box[1]) / box[3]
+    return recent[np.maximum(across, down) < NEIGHBOURHOOD][-int(box[2] * box[3] / 2) :]
 
 
 @kernel

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from sftrack_ros.core.rect import Rect
 from sftrack_ros.core.track import Box
 from sftrack_ros.features.crop import Samples, stride_of
 from sftrack_ros.features.history import DEPTH, NEVER_US, History
-from sftrack_ros.tracking.motion import centred
 
 # Speeds differ a thousandfold, so motion is sought over each of these spans in turn.
 SPANS_US = (1500, 4500, 12_000, 30_000, 75_000, 180_000, 500_000)
@@ -140,6 +140,4 @@ class Selector:
 
 
 def _alike(one: Box, other: Box) -> bool:
-    first, second = centred(one), centred(other)
-    near = (np.abs(first[:2] - second[:2]) < 0.7 * first[2:]).all()
-    return bool(near and (np.abs(np.log(first[2:] / second[2:])) < 0.5).all())
+    return bool((np.abs(Rect.of(one).change_to(Rect.of(other))) < [0.7, 0.7, 0.5, 0.5]).all())

@@ -1,28 +1,37 @@
-"""The tracker that the node, the command line and evaluation all use."""
+"""The tracker that the node, the command line, evaluation and training all use."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 from numpy.typing import NDArray
 
+from sftrack_ros.core.rect import Rect
 from sftrack_ros.core.settings import check_box, check_setting
 from sftrack_ros.core.track import DEFAULT_MODE, Box, Mode, State, Track
 from sftrack_ros.errors import InputError
-from sftrack_ros.events.array import EVENT, Events, make_events, plain
+from sftrack_ros.events.array import EVENT, Events, as_events, plain
 from sftrack_ros.events.limits import check_size
 from sftrack_ros.features.crop import stride_of
-from sftrack_ros.features.history import CHUNK, NEVER_US, History, last_run
-from sftrack_ros.tracking.loading import load_follower
-from sftrack_ros.tracking.rehearsal import rehearse
+from sftrack_ros.features.history import CHUNK, History, last_run
+from sftrack_ros.inference.loading import open_model
+from sftrack_ros.tracking.frame_view import FrameView
+from sftrack_ros.tracking.parameters import Parameters
+from sftrack_ros.tracking.scheduler import Scheduler
 from sftrack_ros.tracking.selection import Selector
+from sftrack_ros.tracking.target import Target
+from sftrack_ros.tracking.view import Urgency
+from sftrack_ros.tracking.warm_up import SIZE, warm_up_stream
+from sftrack_ros.tracking.window_view import WindowView
 
-TICK_US = 1000  # the pace of looking for a target
+MOST_TARGETS = 64
 MOST_LIVE_EVENTS = 200_000  # of one packet; a larger one is thinned
-CATCH_UP_PARTS = 25
+CATCH_UP_STEPS = 200  # at most, for a box from the past
 
 
 class Tracker:
-    """Follows one object in an event stream. Feed it with `update`, or live with `answer` and `refine`."""
+    """Follows objects in an event stream. Feed it with `update`, or live with `answer` and `refine`."""
+
+    _target_type = Target
 
     def __init__(
         self,
@@ -33,15 +42,19 @@ class Tracker:
         model: str | Path | None = None,
         device: str = "auto",
         auto_select: bool = True,
+        max_targets: int = 1,
         frames: NDArray | None = None,
+        parameters: Parameters = Parameters(),  # noqa: B008 (it is frozen)
     ) -> None:
-        self.auto_select = auto_select
-        self.shed_events = 0
-        self._id, self._following = 0, False
-        self._history = History(1, 1)
-        self._follower = load_follower(model, device, self._history, check_setting("mode", mode), frames)
-        rehearse(self)
-        self._id = 0
+        if max_targets not in range(1, MOST_TARGETS + 1):
+            raise InputError(f"max_targets is a whole number from 1 to {MOST_TARGETS}, not {max_targets!r}")
+        self._model, self._history, self._parameters = open_model(model, device), History(*SIZE), parameters
+        self._scheduler = Scheduler(self._model, self._history, check_setting("mode", mode))
+        self._targets: list[Target] = []  # the main one first
+        self.auto_select, self.max_targets, self.shed_events = auto_select, max_targets, 0
+        self._id, self._frames, self._polarities = 0, None, set[float]()
+        self._warm_up()
+        self._id, self._frames = 0, frames
         self.restart(width, height, keep_target=False)
 
     @property
@@ -54,15 +67,22 @@ class Tracker:
 
     @property
     def mode(self) -> Mode:
-        return self._follower.mode
+        return self._scheduler.mode
 
     @mode.setter
     def mode(self, mode: Mode) -> None:
-        self._follower.mode = check_setting("mode", mode)
+        self._scheduler.mode = check_setting("mode", mode)
 
     @property
     def track(self) -> Track:
-        return self._track_at(self._history.newest_us if self._history.count else 0)
+        """The main target's."""
+        if self._targets:
+            return self._targets[0].track(self._now_us)
+        return Track(self._now_us, 0, (0.0, 0.0, 0.0, 0.0), (0.0, 0.0), 0.0, State.IDLE)
+
+    @property
+    def tracks(self) -> list[Track]:
+        return [target.track(self._now_us) for target in self._targets]
 
     @property
     def next_id(self) -> int:
@@ -70,46 +90,56 @@ class Tracker:
 
     @property
     def has_work(self) -> bool:
-        """Whether the last step has left `refine` a correction to make."""
-        return self._following and self._follower.has_work
+        """Whether the last answer has left `refine` a pass to make."""
+        return any(target.urgency != Urgency.NONE for target in self._targets)
 
-    def set_target(self, box: Box, t: int | None = None) -> int:
-        """Follow what is in `box` (x, y, w, h) now, or was at the stream's time `t` in µs. Returns the new id."""
-        box, end = check_box(box, sensor=(self.width, self.height)), self._history.count
-        if t is None or t >= self._history.newest_us:
-            self._start(box, end, self._history.newest_us)
-            return self._id
-        times = self._history.before(end)[1]
-        if len(times) < end and t < times[0]:
-            held_ms = (times[-1] - times[0]) / 1e3
-            raise InputError(f"the box is older than the {held_ms:.0f} ms of events that are held; give a newer one")
-        at = end - len(times) + int(times.searchsorted(t, "right"))
-        self._start(box, at, t)
-        part = max(-(-(end - at) // CATCH_UP_PARTS), 1)
-        for start in range(at, end, part):
-            self._follower.catch_up(start, min(start + part, end))
+    def set_target(self, box: Box, t: int | None = None, seen: bool = True) -> int:
+        """Follow what is in `box` (x, y, w, h) now, or was at the stream's time `t` in µs, as the main target.
+
+        Without `seen`, it is lost until something moves there. Returns the new id.
+        """
+        self._targets[:1] = [self._caught_up(box, t)]
+        if not seen:
+            self._targets[0].wait_to_be_seen()
         return self._id
 
+    def add_target(self, box: Box, t: int | None = None) -> int:
+        """As `set_target`, beside the others."""
+        if len(self._targets) >= self.max_targets:
+            raise InputError(f"there is no room for another target: max_targets is {self.max_targets}")
+        self._targets.append(self._caught_up(box, t))
+        return self._id
+
+    def remove_target(self, id: int) -> None:
+        if id not in [target.id for target in self._targets]:
+            raise InputError(f"there is no target {id}")
+        self._targets = [target for target in self._targets if target.id != id]
+
     def clear_target(self) -> None:
-        """Stay idle until a target is set, or `auto_select` is."""
-        self._following = self.auto_select = False
+        """Drop every target, and stay idle until one is set, or `auto_select` is."""
+        self._targets, self.auto_select = [], False
 
     def restart(self, width: int, height: int, keep_target: bool) -> None:
         """The stream has begun again, or changed its size. A kept target is lost, and is searched for."""
         self._history.reset(*check_size(width, height))
         self._selector = Selector(self._history)
-        self._tick_us, self._told = NEVER_US + 1, State.IDLE
-        self._following &= keep_target
-        if self._following:
-            self._follower.restart()
+        self._answered = 0, self._history.newest_us  # up to which event's number, and which time
+        self._step_end_us: int | None = None
+        self._told: dict[int, Track] = {}
+        self._targets = self._targets if keep_target else []
+        for target in self._targets:
+            target.restart()
 
     def update(self, events: Events) -> list[Track]:
-        """Every step that these events complete. The steps do not depend on how the stream is cut."""
-        events, tracks = _as_events(events), list[Track]()
+        """What changes in each step that these events complete. The steps do not depend on how the stream is cut."""
+        events, tracks = as_events(events, self._polarities), list[Track]()
         while len(events):
-            at, taken = self._history.count, self._history.add(events[:CHUNK])
-            while at < self._history.count:
-                at = self._advance(at, tracks)
+            taken = self._history.add(events[:CHUNK])
+            while (end_us := self._completed_step()) is not None:
+                self._answer(self._history.number_at(end_us, self._answered[0]), end_us)
+                told, self._told = self._told, {target.id: target.track(end_us) for target in self._targets}
+                tracks += [new for id, new in self._told.items() if id not in told or new[1:] != told[id][1:]]
+                self.refine()
             if taken < min(len(events), CHUNK):
                 self.restart(self.width, self.height, keep_target=True)
             events = events[taken:]
@@ -117,66 +147,72 @@ class Tracker:
 
     def answer(self, events: Events) -> Track:
         """The newest track, for bounded work however many events come. Call `refine` once it is sent."""
-        events, at = _as_events(events), self._history.count
+        events = as_events(events, self._polarities)
         if len(events) > MOST_LIVE_EVENTS:
             kept = plain(events)[:: -stride_of(len(events), MOST_LIVE_EVENTS)][::-1]
             self.shed_events += len(events) - len(kept)
             events = kept.copy().view(EVENT)
         if (taken := self._history.add(events)) < len(events):
             self.restart(self.width, self.height, keep_target=True)
-            at = 0
             self._history.add(last_run(events[taken:]))
-        if self._following and self._history.count > at:
-            self._follower.catch_up(at, self._history.count)
+        self._answer(self._history.count, self._history.newest_us)
         return self.track
 
     def refine(self, hurried: bool = False) -> None:
-        """The work that an answer need not wait for: corrections, unless `hurried`, and looking for a target."""
-        if self._following and not hurried:
-            self._follower.refine()
-        if self._history.newest_us >= self._tick_us:
-            self._tick(self._history.count, self._history.newest_us)
+        """The work that an answer need not wait for: passes, unless `hurried`, and looking for targets."""
+        self._scheduler.refine(self._targets, hurried)
+        if self.auto_select and not self._targets and (box := self._selector.look(*self._answered)):
+            self._targets.append(self._new_target(box, *self._answered))
 
-    def _advance(self, at: int, tracks: list[Track]) -> int:
-        """Go on from event number `at` to the next step or tick, and return the next event's number."""
-        times = self._history.before(self._history.count, at)[1]
-        ticks = times[-1] >= self._tick_us
-        end = at + (int(times.searchsorted(self._tick_us)) + 1 if ticks else len(times))
-        reached, stepped = self._follower.advance(at, end) if self._following else (end, False)
-        now_us = int(times[reached - at - 1])
-        if stepped:
-            self._tell(now_us, tracks)
-            self._follower.refine()
-        if ticks and reached == end:
-            self._tick(reached, now_us)
-            if self._following and self._track_at(now_us).state != self._told:
-                self._tell(now_us, tracks)
-        return reached
+    @property
+    def _now_us(self) -> int:
+        return self._history.newest_us if self._history.count else 0
 
-    def _tell(self, now_us: int, tracks: list[Track]) -> None:
-        tracks.append(self._track_at(now_us))
-        self._told = tracks[-1].state
+    def _completed_step(self) -> int | None:
+        """When the current step ended, if an event has come since. Its first event decides when that is."""
+        if self._step_end_us is None and self._answered[0] < self._history.count:
+            first_us = self._history.time_of(self._answered[0])
+            ends = [target.view.step_end_us(first_us) for target in self._targets]
+            if not ends and not self.auto_select:
+                self._answered = self._history.count, self._history.newest_us
+                return None
+            self._step_end_us = min(ends, default=first_us + self._parameters.step_us)
+        return self._step_end_us if (self._step_end_us or 0) <= self._history.newest_us else None
 
-    def _track_at(self, now_us: int) -> Track:
-        if self._following:
-            return self._follower.track(now_us, self._id)
-        return Track(now_us, 0, (0.0, 0.0, 0.0, 0.0), (0.0, 0.0), 0.0, State.IDLE)
+    def _answer(self, end: int, now_us: int) -> None:
+        self._scheduler.answer(self._targets, self._answered[0], end, now_us)
+        self._answered, self._step_end_us = (end, now_us), None
 
-    def _tick(self, at: int, now_us: int) -> None:
-        self._tick_us = (now_us // TICK_US + 1) * TICK_US
-        if self._following:
-            self._follower.search(at, now_us)
-        elif self.auto_select and (box := self._selector.look(at, now_us)):
-            self._start(box, at, now_us)
+    def _new_target(self, box: Box, at: int, now_us: int) -> Target:
+        self._id += 1
+        place = self._model, self._history, self._parameters, Rect.of(box), at, now_us
+        view = FrameView(*place, self._frames) if self._model.framing else WindowView(*place)
+        return self._target_type(self._id, view, self._model, self._history, self._parameters, at)
 
-    def _start(self, box: Box, at: int, now_us: int) -> None:
-        self._follower.start(box, at, now_us)
-        self._id, self._following, self._told = self._id + 1, True, State.IDLE
+    def _caught_up(self, box: Box, t: int | None) -> Target:
+        history, box = self._history, check_box(box, sensor=self._history.size)
+        if t is not None and history.oldest and t < history.time_of(history.oldest):
+            held_ms = (history.newest_us - history.time_of(history.oldest)) / 1e3
+            raise InputError(f"the box is older than the {held_ms:.0f} ms of events that are held; give a newer one")
+        self._answer(history.count, history.newest_us)
+        now_us = history.newest_us if t is None else min(t, history.newest_us)
+        at, shortest_us = history.number_at(now_us + 1), (history.newest_us - now_us) / CATCH_UP_STEPS
+        targets: Sequence[Target] = [self._new_target(box, at, now_us)]
+        while at < history.count:
+            first_us = history.time_of(at)
+            now_us = min(max(targets[0].view.step_end_us(first_us), int(first_us + shortest_us)), history.newest_us)
+            start, at = at, history.number_at(now_us + 1, at)
+            self._scheduler.answer(targets, start, at, now_us)
+            self._scheduler.refine(targets, hurried=False)
+        return targets[0]
 
-
-def _as_events(events: Events) -> Events:
-    if events.dtype == EVENT:
-        return np.ascontiguousarray(events)
-    if not {"t", "x", "y", "p"} <= set(events.dtype.names or ()):
-        raise InputError("events are an array with the fields t (µs), x, y and p")
-    return make_events(events["t"], events["x"], events["y"], events["p"] > 0)
+    def _warm_up(self) -> None:
+        """Take every path once, so that nothing is compiled while a real packet waits."""
+        before, (box, following), elsewhere = warm_up_stream()
+        self.restart(*SIZE, keep_target=False)
+        self.update(last_run(before))
+        self.set_target(box)
+        self.update(following)
+        self.restart(*SIZE, keep_target=True)
+        self.update(elsewhere)
+        self.answer(last_run(elsewhere))

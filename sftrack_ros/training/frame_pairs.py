@@ -8,11 +8,13 @@ import torch
 from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.utils.data import Dataset, default_collate
+from torch.utils.data import default_collate
 
+from sftrack_ros.core.rect import Rect
 from sftrack_ros.features import frames
 from sftrack_ros.features.frames import SEARCH, TEMPLATE, Scale, Square
 from sftrack_ros.model.pixel_graph import Points
+from sftrack_ros.training.plan import Work
 from sftrack_ros.training.recordings import Prepared
 
 MOST_APART = 100  # frames
@@ -28,11 +30,18 @@ class FrameBatch(NamedTuple):
     box: Tensor  # the centre and the size, as shares of the search crop
 
 
-class FramePairs(Dataset[FrameBatch]):
+class FramePairs:
     """Item i is a whole batch, which depends on the seed and i alone."""
 
-    def __init__(self, recordings: Sequence[Prepared], batch_size: int, points: int, seed: int) -> None:
-        self._recordings, self._batch_size, self._points, self._seed = recordings, batch_size, points, seed
+    def __init__(self, recordings: Sequence[Prepared], work: Work, points: int, workers: int) -> None:
+        self._recordings, self._batch_size, self._points, self._seed = recordings, work.batch, points, work.seed
+        self.workers = workers
+
+    def prepare(self, step: int) -> None:
+        """The pairs do not depend on the model."""
+
+    def close(self) -> None:
+        """Nothing is held open."""
 
     def __getitem__(self, index: int) -> FrameBatch:
         rng = np.random.default_rng([self._seed, index])
@@ -45,10 +54,10 @@ class FramePairs(Dataset[FrameBatch]):
         later = present[present > first]
         now = int(rng.choice(later[later <= max(first + MOST_APART, later[0])]))
 
-        first_box, box = recording.centred_box(first), recording.centred_box(now)
-        size = box[2:] * np.exp(SCALE_JITTER * rng.standard_normal(2))
+        first_box, box = Rect.of(recording.boxes[first]), Rect.of(recording.boxes[now])
+        size = np.exp(SCALE_JITTER * rng.standard_normal(2)) * np.array(box[2:])
         centre = box[:2] + CENTRE_JITTER * np.sqrt(size.prod()) * (rng.random(2) - 0.5)
-        square = Square.around(np.concatenate([centre, size]), SEARCH)
+        square = Square.around(Rect(*centre, *size), SEARCH)
 
         mirrored, grey = rng.random(2) < 0.5, rng.random() < GREY_CHANCE
         template, template_graph = self._cut(
@@ -63,11 +72,8 @@ class FramePairs(Dataset[FrameBatch]):
     def _cut(
         self, recording: Prepared, label: int, square: Square, scale: Scale, mirrored: bool
     ) -> tuple[NDArray, Points]:
-        frame = recording.frame(label)
-        image, points = (
-            frames.picture(frame, recording.sensor, square, scale),
-            frames.points(frame, square, self._points),
-        )
+        inputs = frames.frame_inputs(recording.frame(label), recording.sensor, square, scale, self._points)
+        image, points = inputs["image"][0], inputs["points"][0]
         if mirrored:
             image, points[:, 0] = image[:, ::-1], recording.sensor[0] - 1 - points[:, 0]
         return image, Points(*map(torch.tensor, (points, recording.sensor)))

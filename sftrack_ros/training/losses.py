@@ -1,9 +1,10 @@
-"""What the compact model's maps are trained on."""
+"""What the compact model is trained on."""
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from sftrack_ros.model.functions import Tensors
 from sftrack_ros.model.head import cell_boxes, cell_centres
 
 CENTRE_SPREAD = 0.17  # in boxes
@@ -32,3 +33,18 @@ def map_distillation(student: Tensor, teacher: Tensor) -> Tensor:
     odds = _cell_log_odds(teacher).exp()
     gap = (cell_boxes(student)[0] - cell_boxes(teacher)[0]).abs().sum(1)
     return F.kl_div(_cell_log_odds(student), odds, reduction="batchmean") + 4 * (gap * odds[:, :-1]).sum(1).mean()
+
+
+def accumulation_loss(found: Tensor, votes: Tensor, batch: Tensors) -> Tensor:
+    used = batch["new_points"][..., 3].abs()
+    each = ((votes - batch["shift"][:, None]).abs().sum(2) * used).sum(1) / used.sum(1).clamp(min=1)
+    return 4 * (((found - batch["shift"]).abs().sum(1) + 0.1 * each) * batch["shift_weight"]).mean()
+
+
+def presence_losses(logits: Tensor, change: Tensor, batch: Tensors) -> dict[str, Tensor]:
+    present, moving, real = batch["states"].unbind(2)
+    weights = {"present": real, "moving": 0.3 * present}
+    errors = F.binary_cross_entropy_with_logits(logits, torch.stack([present, moving], 2), reduction="none").unbind(2)
+    losses = {name: (error * weight).sum() for (name, weight), error in zip(weights.items(), errors, strict=True)}
+    losses["filter"] = 0.2 * ((change - batch["change"]) * batch["change_weight"] / 0.1).square().log1p().sum()
+    return {name: loss / real.sum() for name, loss in losses.items()}

@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sftrack_ros.errors import InputError
-from sftrack_ros.model.config import ModelConfig
+from sftrack_ros.model.config import NETWORKS, ModelConfig
 
 MAE = "facebook/vit-mae-base"
-STAGES = "slow", "fast", "distil"
+PAPER_STAGES = "slow", "fast", "distil"
+# The networks that each stage trains.
+STAGES = {"slow": ("slow",), "fast": ("fast",), "distil": ("fast",), "joint": ("slow", "fast"), "presence": ()}
 
 
 class Schedule(NamedTuple):
@@ -25,19 +27,40 @@ class Defaults(NamedTuple):
     stages: tuple[str, ...]
 
 
+class Work(NamedTuple):
+    """One process's part in one stage."""
+
+    stage: str
+    learners: tuple[str, ...]  # parts of the model
+    schedule: Schedule
+    scenes: int
+    batch: int
+    seed: int
+    rank: int = 0
+
+    @property
+    def distils(self) -> bool:
+        return self.stage in ("distil", "joint")
+
+
+@dataclass(frozen=True)
+class Machine:
+    """Where and how a run computes. It may differ when the run resumes."""
+
+    device: str = "cpu"
+    mixed_precision: bool = False
+    workers: int = 0
+
+
+def learners_of(stage: str, config: ModelConfig) -> tuple[str, ...]:
+    """The small models of compact read what the networks give, so they learn whenever a network does."""
+    networks = STAGES[stage]
+    return networks if config.reads_frames else (*networks, *["accumulator"] * bool(networks), "presence")
+
+
 _PAPER_EPOCH = 60_000 // 38
-COMPACT = Defaults(
-    64,
-    10_000,
-    {"slow": Schedule(24_000, 4e-3), "fast": Schedule(8000, 4e-3), "distil": Schedule(12_000, 3e-3)},
-    STAGES,
-)
-COMPACT_TUNING = Defaults(
-    64,
-    1000,
-    {"slow": Schedule(400, 1e-3), "fast": Schedule(400, 1e-3), "distil": Schedule(400, 1e-3)},
-    ("slow", "distil"),
-)
+COMPACT = Defaults(64, 20_000, dict.fromkeys(STAGES, Schedule(24_000, 4e-3)), ("joint",))
+COMPACT_TUNING = Defaults(64, 300, dict.fromkeys(STAGES, Schedule(400, 5e-4)), ("joint",))
 BASE = Defaults(
     38,
     0,
@@ -46,9 +69,9 @@ BASE = Defaults(
         "fast": Schedule(50 * _PAPER_EPOCH, 4e-4),
         "distil": Schedule(20 * _PAPER_EPOCH, 4e-5),
     },
-    STAGES,
+    PAPER_STAGES,
 )
-BASE_TUNING = Defaults(38, 0, dict.fromkeys(STAGES, Schedule(_PAPER_EPOCH, 4e-5)), ("slow", "distil"))
+BASE_TUNING = Defaults(38, 0, dict.fromkeys(PAPER_STAGES, Schedule(_PAPER_EPOCH, 4e-5)), ("slow", "distil"))
 
 
 @dataclass(frozen=True)
@@ -66,6 +89,7 @@ class Plan:
     stages: Sequence[str] = ()
     batch: int | None = None
     seed: int = 0
+    time_unit: str | None = None
 
     def __post_init__(self) -> None:
         self.schedules(COMPACT)
@@ -75,16 +99,19 @@ class Plan:
     def defaults(self, config: ModelConfig) -> Defaults:
         """A trained model is tuned briefly. Any other takes the stages that it lacks, in full."""
         fresh, tuning = (BASE, BASE_TUNING) if config.reads_frames else (COMPACT, COMPACT_TUNING)
-        lacking = tuple(stage for stage in fresh.stages if stage in (*config.untrained, "distil"))
-        return fresh._replace(stages=lacking) if config.untrained else tuning
+        lacking = [name for name in NETWORKS if name in config.untrained]
+        if not lacking:
+            return tuning
+        return fresh._replace(stages=(*lacking, "distil")) if config.reads_frames or len(lacking) == 1 else fresh
 
     def schedules(self, defaults: Defaults) -> dict[str, Schedule]:
         """Each stage is written NAME[:STEPS[:RATE]]."""
         schedules = {}
         for stage in self.stages or defaults.stages:
             name, *numbers = stage.strip().lower().split(":")
-            if name not in STAGES or name in schedules:
-                raise InputError(f"the stages are {', '.join(STAGES)}, each once at most; {stage!r} is not possible")
+            if name not in defaults.schedules or name in schedules:
+                known = ", ".join(defaults.schedules)
+                raise InputError(f"the stages are {known}, each once at most; {stage!r} is not possible")
             try:
                 steps, rate = *numbers, *map(str, defaults.schedules[name][len(numbers) :])
                 schedules[name] = Schedule(int(steps), float(rate))

@@ -8,24 +8,22 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from sftrack_ros.model.config import ModelConfig
+from sftrack_ros.model.config import NETWORKS, ModelConfig
+from sftrack_ros.model.functions import Tensors
+from sftrack_ros.model.graph import Graph
+from sftrack_ros.model.slowfast import SlowFast
 from sftrack_ros.training.frame_losses import DISTILLATION_WEIGHT, frame_losses
 from sftrack_ros.training.frame_pairs import FrameBatch
-from sftrack_ros.training.losses import map_distillation, tracking_losses
+from sftrack_ros.training.losses import accumulation_loss, map_distillation, presence_losses, tracking_losses
 from sftrack_ros.training.optimiser import Muon
-from sftrack_ros.training.pairs import Batch
-
-Output = tuple[Tensor, Tensor]  # a network's maps and features
+from sftrack_ros.training.plan import Work
 
 
 class Recipe(Protocol):
     gradient_limit: float | None
 
-    def run(self, network: nn.Module, batch: Any) -> Output: ...
-
-    def losses(self, maps: Tensor, batch: Any) -> dict[str, Tensor]: ...
-
-    def distillation(self, student: Output, teacher: Output) -> dict[str, Tensor]: ...
+    def losses(self, model: SlowFast, work: Work, adapter: nn.Module, batch: Any) -> Tensors:
+        """`adapter` gives the fast tracker's tokens the slow one's width."""
 
     def optimiser(self, weights: dict[str, Tensor], rate: float) -> Optimizer: ...
 
@@ -35,23 +33,36 @@ class Recipe(Protocol):
 class CompactRecipe:
     gradient_limit: float | None = None
 
-    def run(self, network: nn.Module, batch: Batch) -> Output:
-        maps, features = network(batch.template, batch.search, batch.graph)
-        return maps.float(), features
-
-    def losses(self, maps: Tensor, batch: Batch) -> dict[str, Tensor]:
-        return tracking_losses(maps, batch.box, batch.present)
-
-    def distillation(self, student: Output, teacher: Output) -> dict[str, Tensor]:
-        return {"features": F.mse_loss(student[1], teacher[1]), "maps": map_distillation(student[0], teacher[0])}
+    def losses(self, model: SlowFast, work: Work, adapter: nn.Module, batch: Tensors) -> Tensors:
+        with torch.autocast(batch["image"].device.type, enabled=False):
+            logits, change, _ = model.presence(batch["evidence"], batch["motion"])
+            losses = presence_losses(logits, change, batch)
+        if "accumulator" not in work.learners:
+            return losses
+        graph = Graph(batch["points"], batch["adjacency"], batch["grid"])
+        outputs = {name: model.get_submodule(name)(batch["template"], batch["image"], graph) for name in NETWORKS}
+        for name, (maps, _, layers) in outputs.items():
+            features = model.accumulator.features(name, *layers)
+            shift, votes = model.accumulator(features, batch["new_points"], batch["new_adjacency"])
+            losses[f"{name}_shift"] = accumulation_loss(shift, votes, batch)
+            if name in work.learners:
+                own = tracking_losses(maps.float(), batch["box"], batch["present"])
+                losses |= {f"{name}_{kind}": loss for kind, loss in own.items()}
+        if work.distils:
+            fast, slow = outputs["fast"], outputs["slow"]
+            losses["tokens"] = 0.5 * F.mse_loss(adapter(fast.tokens), slow.tokens.detach())
+            losses["maps"] = 0.5 * map_distillation(fast.maps.float(), slow.maps.detach().float())
+        return losses
 
     def optimiser(self, weights: dict[str, Tensor], rate: float) -> Optimizer:
-        matrices: list[Tensor] = []
-        others: list[Tensor] = []
+        kinds: dict[tuple[bool, bool], list[Tensor]] = {}
         for name, weight in weights.items():
             hidden = weight.ndim > 1 and not any(part in name for part in ("position", "output", "graph"))
-            (matrices if hidden else others).append(weight)
-        groups = [{"params": matrices, "orthogonal": True, "weight_decay": 0.05}, {"params": others, "weight_decay": 0}]
+            kinds.setdefault((hidden, "presence" in name or "accumulator" in name), []).append(weight)
+        groups = [
+            {"params": params, "orthogonal": hidden, "weight_decay": 0.05 * hidden, "lr": rate * (3 if small else 1)}
+            for (hidden, small), params in kinds.items()
+        ]
         return Muon(groups, lr=rate, betas=(0.9, 0.98), fused=True)
 
     def rate_share(self, steps: int) -> Callable[[int], float]:
@@ -65,14 +76,12 @@ class PaperRecipe:
     gradient_limit: float | None = 0.1
     graph_rate = 5e-4
 
-    def run(self, network: nn.Module, batch: FrameBatch) -> Output:
-        return network(batch.template, batch.search, batch.graph, batch.template_graph)
-
-    def losses(self, maps: Tensor, batch: FrameBatch) -> dict[str, Tensor]:
-        return frame_losses(maps, batch.box)
-
-    def distillation(self, student: Output, teacher: Output) -> dict[str, Tensor]:
-        return {"features": DISTILLATION_WEIGHT * F.mse_loss(student[1], teacher[1])}
+    def losses(self, model: SlowFast, work: Work, adapter: nn.Module, batch: FrameBatch) -> Tensors:
+        maps, tokens, _ = model.get_submodule(work.learners[0])(*batch[:4])
+        losses = frame_losses(maps, batch.box)
+        if work.distils:
+            losses["tokens"] = DISTILLATION_WEIGHT * F.mse_loss(adapter(tokens), model.slow(*batch[:4]).tokens)
+        return losses
 
     def optimiser(self, weights: dict[str, Tensor], rate: float) -> Optimizer:
         groups: dict[float, list[Tensor]] = {}

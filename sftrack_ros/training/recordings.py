@@ -1,4 +1,4 @@
-"""Labelled recordings, decoded once into files that training maps, so that a data set need not fit in memory."""
+"""Labelled recordings, decoded once into files that training reads in parts: a data set need not fit in memory."""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -9,13 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sftrack_ros.core.outputs import replacing
-from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation import datasets
 from sftrack_ros.evaluation.timed import check_span, is_present
-from sftrack_ros.events.array import make_events
-from sftrack_ros.features.crop import SAMPLE, Samples, to_samples
-from sftrack_ros.tracking.motion import centred
-from sftrack_ros.training.clips import Clip
+from sftrack_ros.events.array import EVENT, Events
+from sftrack_ros.features.crop import Samples, to_samples
+from sftrack_ros.features.history import DEPTH
+from sftrack_ros.simulation.stage import Footage, count_inside
+
+PACKED = np.dtype([(name, EVENT[name]) for name in "txyp"])
+EXCERPT_LABELS, EXCERPT_EVENTS = 240, 4_000_000  # at most
 
 
 @dataclass(frozen=True)
@@ -28,30 +30,36 @@ class Prepared:
     spans: NDArray
     boxes: NDArray  # x, y, w, h
     present: NDArray
+    times_us: NDArray  # of the labels
 
     def frame(self, label: int) -> Samples:
-        start, end = self.spans[label]
-        return np.fromfile(self.path, SAMPLE, end - start, offset=start * SAMPLE.itemsize)
+        return to_samples(self._events(*self.spans[label]))
 
-    def centred_box(self, label: int) -> NDArray:
-        return centred(self.boxes[label])
-
-    def as_clip(self) -> Clip:
-        """For the compact model, which also learns from where an absent target was last seen."""
+    def excerpt(self, rng: np.random.Generator) -> Footage:
+        """From a random label that has the target. An absent one keeps the box where it was last seen."""
         seen = np.flatnonzero(self.present)
-        last_seen = seen[np.maximum(seen.searchsorted(np.arange(len(self.boxes)), "right") - 1, 0)]
-        samples = np.asarray(np.memmap(self.path, SAMPLE, "c"))
-        events = make_events(np.zeros(len(samples), np.int64), samples["x"], samples["y"], samples["weight"] > 0)
-        clip = Clip(events, self.spans[:, 1], self.boxes[last_seen], self.present.astype(float))
-        if not clip.template_odds[-1]:
-            raise InputError(f"{self.name}: no events fall in its labelled boxes")
-        clip.samples = samples
-        return clip
+        first = max(int(rng.choice(seen)) - 2, 0)
+        ends = self.spans[first : first + EXCERPT_LABELS, 1]
+        ends = ends[: max(ends.searchsorted(ends[0] + EXCERPT_EVENTS), 4)]
+        labels, start = first + np.arange(len(ends)), max(ends[0] - DEPTH, 0)
+        boxes = self.boxes[seen[np.maximum(seen.searchsorted(labels, "right") - 1, 0)]]
+        events, times_us, visible = self._events(start, ends[-1]), self.times_us[labels], 1.0 * self.present[labels]
+        parts = np.split(events, ends - start)
+        signal = np.array([count_inside(part, box) for part, box in zip(parts, boxes, strict=False)])
+        return Footage(*self.sensor, events, ends - start, times_us, boxes, visible, signal, np.zeros(len(ends)))
+
+    def _events(self, start: int, end: int) -> Events:
+        return np.fromfile(self.path, PACKED, end - start, offset=start * PACKED.itemsize).astype(EVENT)
 
 
-def training_clips(folder: Path, topic: str | None, sensor: tuple[int, int] | None) -> list[datasets.Clip]:
+def training_clips(
+    folder: Path, topic: str | None, sensor: tuple[int, int] | None, time_unit: str | None = None
+) -> list[datasets.Clip]:
     """Those of the folder's `train` split, if it has one. Whatever is quick to check is checked here."""
-    clips = [replace(clip, topic=topic, size=sensor) for clip in datasets.find_clips(folder, split="train")]
+    clips = [
+        replace(clip, topic=topic, size=sensor, time_unit=time_unit)
+        for clip in datasets.find_clips(folder, split="train")
+    ]
     for clip in clips:
         with clip.named_in_errors():
             clip.check()
@@ -75,17 +83,18 @@ def _fingerprint(clip: datasets.Clip) -> str:
     paths = clip.recording_path, clip.labels_path, *clip.labels_path.parent.glob("absent.txt")
     files = [file for path in paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
     facts = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-    return hashlib.sha256(repr((facts, clip.topic, clip.size)).encode()).hexdigest()[:16]
+    return hashlib.sha256(repr((facts, clip.topic, clip.size, clip.time_unit)).encode()).hexdigest()[:16]
 
 
 def _prepared(clip: datasets.Clip, cache: Path, frame_us: int) -> Prepared:
-    path = cache / f"{clip.name}-{_fingerprint(clip)}.events"
-    index = path.with_suffix(f".{frame_us}.npz")
+    path = cache / f"{clip.name}-{_fingerprint(clip)}.txyp"
+    index = path.with_suffix(f".txyp.{frame_us}.npz")
     if not (path.exists() and index.exists()):
         _decode(clip, frame_us, path, index)
     with np.load(index) as stored:
         labels, (width, height) = stored["labels"], stored["sensor"].tolist()
-        return Prepared(clip.name, path, (width, height), stored["spans"], labels[:, 1:], is_present(labels))
+        spans, times_us = stored["spans"], stored["times_us"]
+        return Prepared(clip.name, path, (width, height), spans, labels[:, 1:], is_present(labels), times_us)
 
 
 def _decode(clip: datasets.Clip, frame_us: int, path: Path, index: Path) -> None:
@@ -98,7 +107,9 @@ def _decode(clip: datasets.Clip, frame_us: int, path: Path, index: Path) -> None
         for events in recording:
             times = np.maximum.accumulate(np.maximum(events["t"], newest_us))
             spans, newest_us = spans + times.searchsorted(frames), int(times[-1])
-            file.write(to_samples(events).data)
+            packed = events.astype(PACKED)
+            packed["t"] = times
+            file.write(packed.data)
         check_span(labels, (newest_us - origin_us) / 1e6)
     with replacing(index) as draft:
-        np.savez(draft, labels=labels, spans=spans, sensor=[recording.width, recording.height])
+        np.savez(draft, labels=labels, spans=spans, times_us=frames[:, 1], sensor=[recording.width, recording.height])

@@ -1,31 +1,28 @@
 """A whole training run: the starting weights, the data, the stages in turn, and a model that is ready to track."""
 
 import json
-import resource
+import shutil
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch.utils.data import Dataset
 
 from sftrack_ros.core.outputs import replacing
 from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation import datasets
 from sftrack_ros.model import SlowFast
-from sftrack_ros.model.checkpoint import load_model
+from sftrack_ros.model.checkpoint import load_model, shipped_presence
 from sftrack_ros.model.config import NETWORKS, ModelConfig, config_of, with_settings
 from sftrack_ros.model.export import export_model
 from sftrack_ros.model.mae import start_from_mae
 from sftrack_ros.training import recordings
-from sftrack_ros.training.clips import Clip, SimulatedClips
+from sftrack_ros.training.fitting import fit, place_among_processes
 from sftrack_ros.training.frame_pairs import FramePairs
-from sftrack_ros.training.pairs import Pairs
-from sftrack_ros.training.plan import Plan
-from sftrack_ros.training.run import Machine, place_among_processes, run_stage
+from sftrack_ros.training.plan import Machine, Plan, Work, learners_of
+from sftrack_ros.training.rounds import Rounds
 
 RECORD_FILE = "training.json"
 
@@ -40,12 +37,12 @@ def train(
     progress: Progress = lambda description: nullcontext(lambda share: None),
 ) -> SlowFast:
     """Train into `folder`, or go on with the same plan where it stopped."""
-    clips = recordings.training_clips(plan.data, plan.topic, plan.sensor) if plan.data else []
+    clips = recordings.training_clips(plan.data, plan.topic, plan.sensor, plan.time_unit) if plan.data else []
     torch.manual_seed(plan.seed)
     model = _model(plan)
     config, defaults = model.config, plan.defaults(model.config)
     schedules, batch = plan.schedules(defaults), plan.batch or defaults.batch
-    scenes = (0 if clips else defaults.scenes) if plan.scenes is None else plan.scenes
+    scenes = defaults.scenes if plan.scenes is None else plan.scenes
     _check(config, list(schedules), clips, scenes)
     rank, processes = place_among_processes()
     record = {
@@ -64,13 +61,18 @@ def train(
         prepared = recordings.prepare(clips, cache or folder / "cache", config.frame_us, advance, first)
     if config.reads_frames and config.untrained and plan.mae != "none":
         start_from_mae([getattr(model, name) for name in config.untrained], plan.mae)
-    pairs = _pairs(config, prepared, SimulatedClips(scenes, plan.seed), machine)
     if not resumes:
         with replacing(folder / RECORD_FILE) as draft:
             draft.write_text(json.dumps(record, indent=1) + "\n")
 
     for i, (name, schedule) in enumerate(schedules.items()):
-        run_stage(model, name, pairs(batch, config.fast.points, 10 * plan.seed + i), schedule, folder, machine)
+        work = Work(name, learners_of(name, config), schedule, scenes, batch, 10 * plan.seed + i, rank)
+        if config.reads_frames:
+            fit(model, work, FramePairs(prepared, work, config.fast.points, machine.workers), folder, machine)
+        else:
+            runs = folder / "runs" / f"{name}-{rank}"
+            fit(model, work, Rounds(model, work, prepared, runs, machine), folder, machine)
+            shutil.rmtree(runs, ignore_errors=True)
     if rank == 0 and not config.reads_frames:
         export_model(model.to(memory_format=torch.contiguous_format), folder)  # type: ignore[call-overload]
     return model.eval()
@@ -78,7 +80,12 @@ def train(
 
 def _model(plan: Plan) -> SlowFast:
     if not plan.init:
-        return SlowFast(replace(with_settings(config_of(plan.size or "compact"), plan.settings), untrained=NETWORKS))
+        config = with_settings(config_of(plan.size or "compact"), plan.settings)
+        if config.reads_frames:
+            return SlowFast(replace(config, untrained=NETWORKS))
+        model = SlowFast(replace(config, untrained=(*NETWORKS, "accumulator")))
+        model.load_state_dict(shipped_presence(), strict=False)
+        return model
     model = load_model(*plan.init, settings=plan.settings)
     if plan.size and config_of(plan.size).reads_frames != model.config.reads_frames:
         raise InputError(f"{plan.init[0]} is not of the size {plan.size}")
@@ -90,7 +97,13 @@ def _check(config: ModelConfig, stages: list[str], clips: Sequence[datasets.Clip
         raise InputError("base learns from --data alone: give a data set, or a folder made by `sftrack simulate`")
     if not clips and not scenes:
         raise InputError("nothing to learn from: give --data, or some --scenes")
-    if "distil" in stages and "slow" in config.untrained and "slow" not in stages[: stages.index("distil")]:
+    if stages[0] == "presence" and set(NETWORKS) <= set(config.untrained):
+        raise InputError("presence needs a trained tracker: put another stage before it, or give --init")
+    if (
+        "distil" in stages
+        and "slow" in config.untrained
+        and not {"slow", "joint"} & set(stages[: stages.index("distil")])
+    ):
         raise InputError("distil needs a trained slow tracker: put the stage slow before it, or give --init")
 
 
@@ -106,17 +119,3 @@ def _resumes(folder: Path, record: dict[str, Any]) -> bool:
     if changed := [key for key, value in json.loads(json.dumps(record)).items() if earlier.get(key) != value]:
         raise InputError(f"the run in {folder} differs in its {changed[0]}: repeat its command, or use a new folder")
     return True
-
-
-def _pairs(
-    config: ModelConfig, prepared: list[recordings.Prepared], simulated: Sequence[Clip], machine: Machine
-) -> Callable[[int, int, int], Dataset[Any]]:
-    if config.reads_frames:
-        return partial(FramePairs, prepared)
-    if not prepared and not machine.workers:  # workers would each simulate the scenes again
-        return partial(Pairs, simulated)
-    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # each mapped recording holds one open
-    own = [recording.as_clip() for recording in prepared]
-    repeats = max(len(simulated) // max(len(own), 1), 1)  # so that scenes do not drown a few recordings
-    return partial(Pairs, [*own * repeats, *simulated])

@@ -8,10 +8,10 @@ import samples
 
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.array import EVENT, make_events
-from sftrack_ros.events.codecs import CDR_ARRAY, PACKET_ENCODINGS, ROS1_ARRAY, make_decoder
+from sftrack_ros.events.codecs import PACKET_ENCODINGS, make_decoder
 from sftrack_ros.events.codecs.evt3_encoder import Evt3Encoder
 from sftrack_ros.events.limits import MAX_PACKET_EVENTS
-from sftrack_ros.events.messages import parse_array, parse_packet
+from sftrack_ros.events.messages import CDR_ARRAY, ROS1_ARRAY, parse_array, parse_packet
 
 WRAP_US = 1 << 24
 

@@ -3,7 +3,8 @@ import pytest
 import torch
 
 from sftrack_ros.errors import InputError
-from sftrack_ros.features.graph import connect
+from sftrack_ros.features.graph import GRID, connect
+from sftrack_ros.features.inputs import EVIDENCE, MOTION
 from sftrack_ros.model import SlowFast
 from sftrack_ros.model.branch_head import best_box
 from sftrack_ros.model.checkpoint import load_model, save_model
@@ -11,10 +12,10 @@ from sftrack_ros.model.config import config_of, with_settings
 from sftrack_ros.model.edges import neighbours
 from sftrack_ros.model.graph import Graph
 from sftrack_ros.model.pixel_graph import Points
-from sftrack_ros.tracking.engine import Inputs
+from sftrack_ros.model.presence import Presence
 
 ABLATIONS = ["fusion=none", "fusion=input", "fusion=gate", "fusion=tokens", "edges=random", "edges=radius"]
-ABLATIONS += ["graph=8", "graph=8,16,16,32"]
+ABLATIONS += ["graph=8", "graph=8,16,16,32", "layer=sage", "layer=gcn", "layer=gat", "layer=gin"]
 
 
 def test_base_has_the_papers_sizes():
@@ -27,12 +28,11 @@ def test_base_has_the_papers_sizes():
 @pytest.mark.parametrize("setting", ABLATIONS)
 def test_every_weight_of_an_ablation_takes_part(setting, tiny_base, frame_inputs):
     """Training on several processes fails on a weight that gets no gradient."""
-    inputs = Inputs(48)
-    image, *graph = (torch.rand(2, *array.shape[1:]) for array in inputs.named().values())
-    compact_inputs = torch.rand(2, *inputs.template().shape), image, Graph(*graph)
-    compact = SlowFast(with_settings(config_of("compact"), [setting]))
-    for model, given in (tiny_base(setting), frame_inputs), (compact, compact_inputs):
-        for network in model.train().children():
+    graph = Graph(torch.rand(2, 48, 4), torch.rand(2, 48, 48), torch.rand(2, GRID**2, 48))
+    compact_inputs = torch.rand(2, 2, 12, 32, 32), torch.rand(2, 12, 48, 48), graph
+    cases = [(SlowFast(with_settings(config_of("compact"), [setting])), compact_inputs)]
+    for model, given in cases if "layer" in setting else [*cases, (tiny_base(setting), frame_inputs)]:
+        for network in model.train().slow, model.fast:
             network(*given)[0].square().sum().backward()
             assert all(weight.grad.isfinite().all() for weight in network.parameters())
 
@@ -50,10 +50,10 @@ def test_samples_of_a_batch_and_unused_rows_stay_apart(name, tiny_base, frame_in
 def test_both_builders_of_the_graph_find_the_same_neighbours():
     points = np.random.default_rng(0).uniform(-1, 1, (48, 4)).astype(np.float32)
     points[:, 2], points[40:] = 0, 0
-    inputs = Inputs(48)
-    connect(points, inputs.adjacency, inputs.cells)
+    adjacency = np.empty((48, 48), np.float32)
+    connect(points, adjacency, np.empty((GRID**2, 48), np.float32))
     rows = torch.from_numpy(points)[None]
-    assert (neighbours(rows[..., :2], rows[..., 3] != 0, "knn", 0)[0].numpy() == inputs.adjacency).all()
+    assert (neighbours(rows[..., :2], rows[..., 3] != 0, "knn", 0)[0].numpy() == adjacency).all()
 
 
 def test_kinds_of_edges():
@@ -94,9 +94,20 @@ def test_weights_keep_their_settings(tiny_base, tmp_path):
         ("points=5000", "from 9 to 1024"),
         ("graph=16,,4", "whole numbers"),
         ("width=65", "among 3 heads"),
+        ("layer=linear", "layer is one of"),
         ("frame_us=1000", "setting of base"),
     ],
 )
 def test_a_bad_setting_is_named(setting, cause):
     with pytest.raises(InputError, match=cause):
         with_settings(config_of("compact"), [setting])
+
+
+@torch.no_grad()
+def test_presence_gives_the_same_pass_by_pass_as_over_a_whole_run():
+    presence, evidence, motion = Presence().eval(), torch.randn(2, 9, EVIDENCE), torch.randn(2, 9, MOTION)
+    memory, steps = None, []
+    for i in range(9):
+        *outputs, memory = presence(evidence[:, i : i + 1], motion[:, i : i + 1], memory)
+        steps.append(torch.cat(outputs, 2))
+    torch.testing.assert_close(torch.cat(steps, 1), torch.cat(presence(evidence, motion)[:2], 2))

@@ -76,7 +76,7 @@ def test_the_authors_checkpoints_load_together_or_apart(tmp_path):
     assert torch.equal(whole.slow.head.branches["size"][1].bias, slow["box_head.conv2_size.bias"])
 
     half = load_model(paths[1])
-    assert half.to_run() == {"slow": half.fast, "fast": half.fast}
+    assert half.serving() == {"slow": "fast", "fast": "fast"}
     with pytest.raises(InputError, match="both hold a slow tracker"):
         load_model(paths[0], paths[2])
 

@@ -2,14 +2,15 @@
 
 from dataclasses import replace
 
+import labelled
 import numpy as np
 import pytest
 
-from benchmarks.accuracy import MODES, recordings, return_delays_ms
 from sftrack_ros import State, Tracker
 from sftrack_ros.evaluation.metrics import overlap
 from sftrack_ros.evaluation.offline import evaluate
 from sftrack_ros.events.array import make_events
+from sftrack_ros.simulation.stage import HIDDEN_BELOW
 
 
 def scored(footage, mode="fast"):
@@ -30,12 +31,17 @@ def final_overlap(track, footage):
     return overlap(np.array([track.box]), footage.boxes[-1:])[0]
 
 
-@pytest.mark.parametrize("mode", MODES)
+def return_delays_ms(evaluation, visible):
+    """For each absence, from when half of the target shows again until a box overlaps it by half."""
+    times, found = evaluation.labels[:, 0], evaluation.comparisons[:, 0] > 0.5
+    telling = np.flatnonzero((visible < HIDDEN_BELOW) | (visible > 0.5))
+    for back in telling[1:][np.diff((visible[telling] > 0.5).astype(int)) > 0]:
+        yield 1e3 * (times[back + found[back:].argmax()] - times[back]) if found[back:].any() else np.inf
+
+
+@pytest.mark.parametrize("mode", ["fast", "hybrid", "slow"])
 def test_real_recordings(shared, mode):
-    scores = [
-        evaluate(Tracker(*size, mode), [events], labels).score.sr
-        for _, events, size, labels, _ in recordings(shared / "clips")
-    ]
+    scores = [clip.evaluated(mode).score.sr for clip in labelled.recordings(shared / "clips")]
     assert len(scores) == 5 and np.mean(scores) > 76 and min(scores) > 60
 
 

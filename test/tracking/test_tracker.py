@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from sftrack_ros import InputError, State, Tracker
+from sftrack_ros.core.rect import Rect
 from sftrack_ros.events.array import make_events
-from sftrack_ros.features.history import CHUNK, DEPTH, History
+from sftrack_ros.features.history import RING
 from sftrack_ros.tracking.tracker import MOST_LIVE_EVENTS
 
 
@@ -49,11 +50,68 @@ def test_any_stream_gives_finite_bounded_boxes(seed):
     assert ((values[:, 6] >= 0) & (values[:, 6] <= 1)).all()
 
 
-def test_a_box_given_before_any_motion_is_held_through_noise():
+@pytest.mark.parametrize("hertz", [0.1, 2, 20])
+def test_noise_alone_is_never_tracking_and_does_not_walk_the_box_away(hertz):
+    moving = []
+    for seed in range(8):
+        tracker, box = Tracker(128, 96), (40, 30, 6 + 5 * seed, 30)
+        tracker.set_target(box)
+        tracks = tracker.update(noise(np.random.default_rng(seed), int(hertz * 128 * 96 * 2), 128, 96, 2_000_000))
+        moving.append(any(track.state == State.TRACKING for track in tracks))
+        assert all(Rect.of(box).overlap(Rect.of(track.box)) > 0.5 for track in tracks if track.state.has_target)
+    assert not any(moving)
+
+
+def test_a_box_that_has_not_been_seen_is_lost_until_something_moves_in_it(scene):
+    footage = scene("growth")
+    for box, last in (footage.boxes[30], State.TRACKING), ((1, 1, 20, 20), State.LOST):
+        tracker = Tracker(346, 260, auto_select=False)
+        tracker.update(footage.events[: footage.ends[30]])
+        tracker.set_target(box, seen=False)
+        assert tracker.track.state == State.LOST
+        tracker.update(footage.events[footage.ends[30] : footage.ends[130]])
+        assert tracker.track.state == last
+
+
+def test_a_box_mostly_off_the_sensor_is_never_current():
     tracker = Tracker(346, 260)
-    tracker.set_target((100, 80, 40, 30))
-    tracks = tracker.update(noise(np.random.default_rng(0), 200_000, span_us=2_000_000))
-    assert {(track.box, track.state) for track in tracks} == {((100, 80, 40, 30), State.STILL)}
+    tracker.set_target((340, 100, 40, 40))
+    tracks = [tracker.track, *tracker.update(noise(np.random.default_rng(0), 20_000))]
+    assert {track.state for track in tracks} == {State.LOST}
+
+
+def test_several_targets_are_each_followed_as_if_alone(scene):
+    footage = scene("leaving")
+    boxes, (before, after) = (
+        [footage.boxes[40], footage.others[0][40]],
+        np.split(footage.events, footage.ends[[40, 150]])[:2],
+    )
+
+    def last_tracks(boxes):
+        tracker = Tracker(346, 260, auto_select=False, max_targets=len(boxes))
+        tracker.update(before)
+        assert [tracker.add_target(box) for box in boxes] == [1, 2][: len(boxes)]
+        for packet in np.array_split(after, 200):
+            tracker.answer(packet)
+            tracker.refine()
+        return tracker, [track.box for track in tracker.tracks]
+
+    tracker, together = last_tracks(boxes)
+    np.testing.assert_allclose(together, [last_tracks([box])[1][0] for box in boxes], atol=1.5)
+    np.testing.assert_allclose(together, [footage.boxes[150], footage.others[0][150]], atol=5)
+    with pytest.raises(InputError, match="max_targets is 2"):
+        tracker.add_target(boxes[0])
+    tracker.remove_target(1)
+    assert tracker.track.id == 2
+    with pytest.raises(InputError, match="no target 1"):
+        tracker.remove_target(1)
+
+
+@pytest.mark.parametrize("feed", [Tracker.update, Tracker.answer])
+@pytest.mark.parametrize(("times", "cause"), [([1.0, np.nan], "NaN"), ([0.001, 0.002], "whole microseconds")])
+def test_times_that_are_not_whole_microseconds_are_refused(feed, times, cause):
+    with pytest.raises(InputError, match=cause):
+        feed(Tracker(64, 64), np.rec.fromarrays([times, [1, 2], [1, 2], [0, 1]], names="t,x,y,p"))
 
 
 @pytest.mark.parametrize("radius", [20, 32, 45])
@@ -66,21 +124,6 @@ def test_thinning_keeps_both_edges_of_a_target_that_fire_in_turn(radius):
     tracker.set_target((70 - radius, 120 - radius, 2 * radius, 2 * radius))
     box = tracker.update(events[t >= 50_000])[-1].box
     assert box == pytest.approx((140 - radius, 120 - radius, 2 * radius, 2 * radius), abs=0.2 * radius)
-
-
-def test_a_hot_pixel_is_dropped_and_its_neighbours_are_not():
-    history, x = History(64, 64), np.where(np.arange(1000) % 100, 9, 10)
-    history.add(make_events(np.arange(1000), x, 9, 1))
-    kept = history.before(history.count)[0]["x"]
-    assert (kept == 10).sum() == 10 and (kept == 9).sum() < 30
-
-
-def test_the_history_keeps_the_newest_events_across_its_wrap():
-    history, events = History(346, 260), noise(np.random.default_rng(0), 40 * CHUNK)
-    for chunk in np.split(events, 40):
-        history.add(chunk)
-    samples, times = history.before(history.count)
-    assert np.array_equal(samples["x"], events["x"][-DEPTH:]) and np.array_equal(times, events["t"][-DEPTH:])
 
 
 def test_a_flood_is_thinned_and_counted():
@@ -103,7 +146,7 @@ def test_tracking_leaves_no_telemetry(tmp_path):
     assert not list(tmp_path.rglob("*onnxruntime*"))
 
 
-def test_hybrid_corrects_the_fast_tracker_however_long_the_packets(scene):
+def test_hybrid_uses_the_slow_network_however_long_the_packets(scene):
     footage, boxes = scene("growth"), []
     for mode in "fast", "hybrid":
         tracker = Tracker(footage.width, footage.height, mode, auto_select=False)
@@ -119,7 +162,7 @@ def test_hybrid_corrects_the_fast_tracker_however_long_the_packets(scene):
 
 def test_a_box_older_than_the_history_is_refused():
     tracker = Tracker(346, 260, auto_select=False)
-    tracker.update(noise(np.random.default_rng(0), 2 * DEPTH))
+    tracker.update(noise(np.random.default_rng(0), 2 * RING))
     with pytest.raises(InputError, match="older than the 50 ms"):
         tracker.set_target((10, 10, 20, 20), t=1000)
 
@@ -166,7 +209,7 @@ from numba.core.registry import CPUDispatcher
 from sftrack_ros import Tracker
 from sftrack_ros.simulation.scenes import make_scene
 tracker, events = Tracker(346, 260, "hybrid"), make_scene("leaving").events
-modules = [module for name, module in sys.modules.items() if name.startswith("sftrack_ros.tracking.")]
+modules = [module for name, module in sys.modules.items() if name.startswith(("sftrack_ros.track", "sftrack_ros.feat"))]
 kernels = [item for module in modules for item in vars(module).values() if isinstance(item, CPUDispatcher)]
 before = [len(kernel.signatures) for kernel in kernels]
 tracker.update(events[:9000])

@@ -49,8 +49,8 @@ def test_training_reads_the_train_splits_frames(layout, tmp_path):
     events, (start, end) = footage(1)[0], clips[0].frames()[5] % EPOCH_US
     assert recording.frame(5)["x"].tolist() == events["x"][(events["t"] >= start) & (events["t"] < end)].tolist()
     assert recording.sensor == ((1280, 720) if layout == "eventvot" else (346, 260))
-    clip = recording.as_clip()
-    assert np.flatnonzero(clip.visible == 0).tolist() == [3] and (clip.boxes[3] == clip.boxes[2]).all()
+    whole = max((recording.excerpt(np.random.default_rng(seed)) for seed in range(99)), key=lambda part: len(part.ends))
+    assert np.flatnonzero(whole.visible == 0).tolist() == [3] and (whole.boxes[3] == whole.boxes[2]).all()
 
 
 def test_the_cache_follows_the_labels(tmp_path):

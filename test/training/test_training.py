@@ -1,3 +1,4 @@
+import json
 import os
 import socket
 import subprocess
@@ -16,11 +17,11 @@ from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation.datasets import find_clips
 from sftrack_ros.evaluation.offline import evaluate
 from sftrack_ros.model.checkpoint import load_model
-from sftrack_ros.training import stages
+from sftrack_ros.training import plan as plans
+from sftrack_ros.training import rounds, stages
 from sftrack_ros.training.frame_losses import frame_losses
-from sftrack_ros.training.plan import BASE, Plan
+from sftrack_ros.training.plan import BASE, Machine, Plan
 from sftrack_ros.training.recipes import PaperRecipe
-from sftrack_ros.training.run import Machine
 from sftrack_ros.training.trainer import train
 
 pytestmark = pytest.mark.filterwarnings("ignore:::lightning")
@@ -44,8 +45,8 @@ def same(a, b):
 
 
 def test_compact_learns_from_simulated_scenes_and_leaves_a_model_that_tracks(tmp_path):
-    sftrack("train", tmp_path, "--scenes", 3, "--batch", 16, "--stage", "slow:30", "--stage", "distil:30")
-    assert falls(logged_losses(tmp_path, "slow")) and falls(logged_losses(tmp_path, "distil"))
+    sftrack("train", tmp_path, "--scenes", 3, "--batch", 16, "--stage", "joint:40")
+    assert falls(logged_losses(tmp_path, "joint"))
     assert (tmp_path / "fast.onnx").exists()
     assert Tracker(64, 64, model=tmp_path).track.state == State.IDLE
 
@@ -65,18 +66,30 @@ def test_base_learns_from_a_benchmark_and_tracks_it(tmp_path):
 @pytest.mark.usefixtures("no_export")
 @pytest.mark.parametrize("size", ["compact", "base"])
 def test_distillation_leaves_the_slow_tracker_as_it_was(size, recordings, tmp_path):
-    settings = TINY_BASE if size == "base" else []
-    plan = Plan(size, mae="none", settings=settings, data=recordings, stages=["slow:2", "fast:2"], batch=2)
-    before = train(plan, tmp_path / "one", Machine())
-    second = replace(plan, init=[tmp_path / "one"], stages=["distil:2"])
-    after = train(second, tmp_path / "two", Machine(mixed_precision=True))
-    assert same(before.slow, after.slow) and not same(before.fast, after.fast)
+    plan, start = Plan(data=recordings, scenes=0, batch=2), WEIGHTS
+    if size == "base":
+        start = tmp_path / "one"
+        train(replace(plan, size=size, mae="none", settings=TINY_BASE, stages=["slow:2", "fast:2"]), start, Machine())
+    after = train(replace(plan, init=[start], stages=["distil:2"]), tmp_path / "two", Machine(mixed_precision=True))
+    assert same(load_model(start).slow, after.slow) and not same(load_model(start).fast, after.fast)
+
+
+@pytest.mark.usefixtures("no_export")
+def test_fine_tuning_mixes_in_scenes_and_reports_its_progress(recordings, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(plans, "COMPACT_TUNING", plans.COMPACT_TUNING._replace(scenes=2))
+    with caplog.at_level("INFO", "sftrack_ros"):
+        tuned = train(Plan(init=[WEIGHTS], data=recordings, stages=["presence:2"], batch=2), tmp_path, Machine())
+    assert json.loads((tmp_path / "training.json").read_text())["scenes"] == 2
+    assert "presence, step 2 of 2" in caplog.text
+    shipped = load_model(WEIGHTS)
+    assert [same(*parts) for parts in zip(shipped.children(), tuned.children(), strict=True)] == [True] * 3 + [False]
 
 
 @pytest.mark.usefixtures("no_export")
 def test_a_run_that_dies_while_saving_resumes_to_the_same_weights(recordings, tmp_path, monkeypatch):
     monkeypatch.setattr(stages, "STEPS_PER_EPOCH", 2)
-    plan = Plan(init=[WEIGHTS], data=recordings, stages=["slow:3", "distil:5"], batch=4)
+    monkeypatch.setattr(rounds, "STEPS_PER_ROUND", 2)
+    plan = Plan(init=[WEIGHTS], data=recordings, scenes=3, stages=["distil:5"], batch=4)
     unbroken = train(plan, tmp_path / "unbroken", Machine())
 
     def save(checkpoint, file, save=torch.save):
@@ -102,7 +115,7 @@ def test_a_run_that_dies_while_saving_resumes_to_the_same_weights(recordings, tm
 
 def test_a_run_that_diverges_writes_no_weights(recordings, tmp_path):
     with pytest.raises(InputError, match="diverged"):
-        train(Plan(data=recordings, stages=["fast:4:1e30"], batch=2), tmp_path, Machine())
+        train(Plan(data=recordings, scenes=0, stages=["fast:4:1e30"], batch=2), tmp_path, Machine())
     assert not [*tmp_path.glob("*.ckpt"), *tmp_path.glob("*.safetensors")]
 
 
@@ -110,12 +123,12 @@ def test_two_processes_take_different_batches_and_end_with_equal_weights(recordi
     script = """
 import os, sys, torch
 from pathlib import Path
-from sftrack_ros.training import trainer, pairs, plan, run
-drawn, draw = [], pairs.Pairs.__getitem__
-pairs.Pairs.__getitem__ = lambda self, index: drawn.append(index) or draw(self, index)
+from sftrack_ros.training import trainer, rounds, plan
+drawn, draw = [], rounds.Rounds.__getitem__
+rounds.Rounds.__getitem__ = lambda self, index: drawn.append(index) or draw(self, index)
 trainer.export_model = lambda model, folder: None
 data, folder = map(Path, sys.argv[1:])
-model = trainer.train(plan.Plan(data=data, stages=["slow:3", "distil:3"], batch=4), folder, run.Machine())
+model = trainer.train(plan.Plan(data=data, scenes=0, stages=["joint:3"], batch=4), folder, plan.Machine())
 torch.save((drawn, model.state_dict()), folder / f"{os.environ['RANK']}.pt")
 """
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -164,6 +177,7 @@ def test_the_papers_losses_on_a_worked_case():
         ("--stage fast:1:nan", "NAME"),
         ("--stage fast:1:1:1", "NAME"),
         ("--stage distil", "needs a trained slow"),
+        ("--stage presence", "needs a trained tracker"),
         ("--scenes 0", "nothing to learn from"),
         ("--size base --init shipped", "not of the size base"),
         ("--size base --set width=12 --set depth=1", "--data alone"),

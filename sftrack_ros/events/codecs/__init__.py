@@ -4,15 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from sftrack_ros.errors import InputError
+from sftrack_ros.events.messages import CDR_ARRAY, ROS1_ARRAY, WIDE_ARRAY
 
 if TYPE_CHECKING:
     from sftrack_ros.events.codecs.decoder import Decoder
 
 # The encodings that an EventPacket may name, then our own names for the body of an EventArray.
 PACKET_ENCODINGS = ("evt3", "evt2", "evt21", "libcaer", "libcaer_cmp", "mono", "trigger")
-CDR_ARRAY = "cdr_array"
-ROS1_ARRAY = "ros1_array"
-WIDE_ARRAY = "wide_array"
 
 _DECODERS = {
     "evt3": ("evt3", "Evt3Decoder"),

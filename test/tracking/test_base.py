@@ -1,19 +1,15 @@
-"""The base model's frames and its follower. A network that finds the middle of the ink makes the boxes predictable."""
+"""Tracking with base. A network that finds the middle of the ink makes the boxes predictable."""
 
+from collections import Counter
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from sftrack_ros import State, Tracker
 from sftrack_ros.events.array import make_events
-from sftrack_ros.features import frames
-from sftrack_ros.features.crop import to_samples
-from sftrack_ros.features.frames import Scale, Square
+from sftrack_ros.inference.model import Framing
 from sftrack_ros.model.checkpoint import save_model
-from sftrack_ros.model.config import config_of
-from sftrack_ros.tracking.frame_follower import FrameFollower
 
 BOX = 32, 52, 20, 20
 
@@ -25,33 +21,29 @@ def ring(start_us, end_us, y=62):
 
 
 class InkFinder:
-    score = 0.9
+    points, framing, score = 300, Framing(10_000, 1), 0.9
 
     def __init__(self):
-        self.templates, self.passes = 0, 0
+        self.calls = Counter()
 
-    def remember(self, picture, points, sensor):
-        self.templates += 1
-
-    def locate(self, picture, points, sensor):
-        self.passes += 1
-        rows, columns = np.nonzero(np.ptp(picture, axis=2) > 50)
-        return np.array([self.score, columns.mean() / 256, rows.mean() / 256, 0.25, 0.25])
+    def run(self, function, batch):
+        self.calls[function] += 1
+        if function.endswith("_template"):
+            return [{}]
+        rows, columns = np.nonzero(np.ptp(batch[0]["image"][0], axis=2) > 50)
+        return [{"peak": np.array([[self.score, columns.mean() / 256, rows.mean() / 256, 0.25, 0.25]])}]
 
 
 @pytest.fixture
 def following(monkeypatch):
     def make(mode="fast", own_frames=None):
-        engine = SimpleNamespace(config=config_of("base"), fast=InkFinder(), slow=InkFinder())
-        monkeypatch.setattr(
-            "sftrack_ros.tracking.tracker.load_follower",
-            lambda model, device, history, mode, frames: FrameFollower(engine, history, mode, frames),
-        )
+        model = InkFinder()
+        monkeypatch.setattr("sftrack_ros.tracking.tracker.open_model", lambda path, device: model)
         tracker = Tracker(346, 260, mode, auto_select=False, frames=own_frames)
-        engine.fast, engine.slow = InkFinder(), InkFinder()
+        model.calls.clear()
         tracker.update(ring(0, 10_001))
         tracker.set_target(BOX)
-        return tracker, engine
+        return tracker, model
 
     return make
 
@@ -60,65 +52,49 @@ def centre(track):
     return track.box[0] + track.box[2] / 2, track.box[1] + track.box[3] / 2
 
 
-def test_a_frame_is_white_with_off_over_on_and_black_beyond_the_sensor():
-    frame = to_samples(make_events(range(4), [1, 1, 2, 7], [0, 0, 1, 1], [0, 1, 1, 1]))
-    picture = frames.picture(frame, (4, 4), Square(-1, 0, 5), Scale(1, 5))
-    black, white = [0, 0, 0], [255] * 3
-    assert picture[0].tolist() == [black, white, [30, 30, 200], white, black]
-    assert picture[1, 3].tolist() == [220, 30, 30] and not picture[3:].any()
-    assert not frames.picture(frame, (4, 4), Square(9, -9, 5), Scale(1, 5)).any()
-
-
-def test_points_come_from_the_whole_width_of_a_wide_sensor():
-    frame = to_samples(make_events(range(1000), np.arange(1000) + 200, np.full(1000, 300), np.arange(1000) % 2))
-    rows = frames.points(frame, Square(850, 250, 100), 300)
-    assert rows[:100].tolist() == [[x, 300, x % 2 * 2 - 1] for x in range(850, 950)] and not rows[100:].any()
-    assert frames.points(frame, Square(850, 250, 100), 4)[:, 0].tolist() == [850, 883, 916, 949]
-
-
-@pytest.mark.parametrize(("mode", "passes"), [("fast", (10, 0)), ("slow", (0, 10)), ("hybrid", (10, 2))])
+@pytest.mark.parametrize(("mode", "passes"), [("fast", (10, 0)), ("slow", (0, 10)), ("hybrid", (7, 3))])
 def test_each_frame_gives_a_box_at_its_end(following, mode, passes):
-    tracker, engine = following(mode)
+    tracker, model = following(mode)
     tracks = [track for track in tracker.update(ring(10_020, 110_001)) if track.t > 15_000]
     assert [track.t for track in tracks] == list(range(20_000, 110_001, 10_000))
     assert centre(tracks[-1]) == pytest.approx((82.5, 62), abs=1)
     assert np.mean([track.velocity for track in tracks[1:]], 0) == pytest.approx((400, 0), abs=30)
-    assert (engine.fast.passes, engine.slow.passes) == passes
+    assert (model.calls["fast"], model.calls["slow"]) == passes
 
 
 def test_a_benchmarks_frames_are_kept_to(following):
     own = np.array([[6000, 10_010], [20_000, 24_000], [41_000, 45_000]])
-    tracker, engine = following(own_frames=own)
+    tracker, model = following(own_frames=own)
     tracks = tracker.update(ring(10_020, 60_000))
-    assert [track.t for track in tracks[-2:]] == [24_000, 45_000] and engine.fast.passes == 2
+    assert [track.t for track in tracks[-2:]] == [24_000, 45_000] and model.calls["fast"] == 2
     assert centre(tracks[-1]) == pytest.approx((40.5 + 43 * 0.4, 62), abs=1)
 
 
 def test_a_live_answer_skips_the_frames_that_it_missed(following):
-    tracker, engine = following()
+    tracker, model = following()
     track = tracker.answer(ring(10_020, 50_000))
-    assert engine.fast.passes == 1 and track.t == 49_980
+    assert model.calls["fast"] == 1 and track.t == 49_980
     assert centre(track) == pytest.approx((58.5, 62), abs=1)
 
 
 def test_a_blank_crop_holds_the_box_and_a_lost_target_is_found_elsewhere(following):
-    tracker, engine = following()
+    tracker, model = following()
     held = tracker.update(ring(10_020, 30_000))[-1]
     resting = tracker.update(ring(30_000, 60_000, y=220))[-1]
     assert resting.state == State.STILL and centre(resting) == pytest.approx(centre(held), abs=5)
-    engine.fast.score = engine.slow.score = 0.1
+    model.score = 0.1
     assert tracker.update(ring(60_000, 130_000))[-1].state == State.LOST
-    engine.fast.score = engine.slow.score = 0.9
-    found = tracker.update(ring(130_000, 170_000, y=220))[-1]
+    model.score = 0.9
+    found = tracker.update(ring(130_000, 200_000, y=220))[-1]
     assert found.state == State.TRACKING and centre(found)[1] == pytest.approx(220, abs=1)
 
 
 def test_a_target_set_before_any_event_is_learned_when_it_shows(following):
-    tracker, engine = following()
+    tracker, model = following()
     tracker.restart(346, 260, keep_target=False)
     tracker.set_target(BOX)
     tracks = tracker.update(ring(0, 50_000))
-    assert engine.fast.templates == 2 and min(track.t for track in tracks) >= 0
+    assert model.calls["fast_template"] == 1 and min(track.t for track in tracks) >= 0
     assert tracks[-1].state == State.TRACKING
 
 

@@ -4,17 +4,16 @@ import sys
 import numpy as np
 import pytest
 import torch
-from test_export import cells_of
+from test_exports import outputs_of
 
 from sftrack_ros import Tracker
 from sftrack_ros.core.shipped import WEIGHTS
 from sftrack_ros.errors import InputError
+from sftrack_ros.inference.onnx_model import OnnxModel
+from sftrack_ros.inference.torch_model import TorchModel
 from sftrack_ros.model.checkpoint import load_model
-from sftrack_ros.model.compact_engine import TorchEngine
-from sftrack_ros.model.frame_engine import FrameNetwork
 from sftrack_ros.model.layers import attention
 from sftrack_ros.model.pixel_graph import Points
-from sftrack_ros.tracking.engine import Engine
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 ON_EACH_DEVICE = ["cpu", pytest.param("cuda", marks=needs_gpu)]
@@ -61,15 +60,27 @@ def test_half_precision_keeps_the_maps(name, device, tiny_base, frame_inputs):
 @pytest.mark.parametrize("name", ["slow", "fast"])
 @pytest.mark.parametrize("device", ON_EACH_DEVICE)
 @torch.no_grad()
-def test_each_replay_answers_for_its_own_inputs(name, device, tiny_base, frame_inputs):
+def test_each_item_gets_its_own_answer_alone_or_in_a_batch(name, device, tiny_base, frame_inputs):
     template, search, graph, template_graph = frame_inputs
     peaks = getattr(tiny_base(), name)(*frame_inputs)[0][:, 0].amax((1, 2))
-    network = FrameNetwork(getattr(tiny_base(), name), device)
-    for i, peak in enumerate(peaks.tolist()):
-        network.remember(template[i].numpy(), template_graph.events[i].numpy(), (346, 260))
-        answer = network.locate(search[i].numpy(), graph.events[i].numpy(), (346, 260))
-        assert answer[0] == pytest.approx(peak, abs=5e-3 if device == "cuda" else 1e-5)
-        np.testing.assert_allclose(network.relocate(graph.events[i].numpy(), (346, 260)), answer, atol=1e-3)
+    model = TorchModel(tiny_base("boxes_per_frame=2"), device)
+
+    def items(images, graph):
+        return [
+            {"image": images[[i]].numpy(), "points": graph.events[[i]].numpy(), "sensor": graph.sensor[[i]].numpy()}
+            for i in range(3)
+        ]
+
+    encoded = model.run(f"{name}_template", items(template, template_graph))
+    batch = [item | own for item, own in zip(items(search, graph), encoded, strict=True)]
+    alone = [model.run(name, [item])[0] for item in batch]
+    for outputs in alone, model.run(name, batch):
+        found = [each["peak"][0, 0] for each in outputs]
+        assert found == pytest.approx(peaks.tolist(), abs=5e-3 if device == "cuda" else 1e-5)
+    if name == "fast":  # with the graph of the pass itself, accumulation changes nothing
+        np.testing.assert_allclose(
+            model.run("accumulate", [batch[0] | alone[0]])[0]["peak"], alone[0]["peak"], atol=1e-3
+        )
 
 
 @needs_gpu
@@ -82,4 +93,6 @@ def test_flash_attention_agrees_with_plain_attention():
 
 @needs_gpu
 def test_compact_runs_on_a_gpu():
-    np.testing.assert_allclose(cells_of(TorchEngine(load_model(WEIGHTS), "cuda")), cells_of(Engine(WEIGHTS)), atol=0.05)
+    np.testing.assert_allclose(
+        outputs_of(TorchModel(load_model(WEIGHTS), "cuda")), outputs_of(OnnxModel(WEIGHTS)), atol=0.05
+    )

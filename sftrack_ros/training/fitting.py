@@ -1,8 +1,9 @@
-"""Run a stage in a folder, from which a killed run resumes."""
+"""Fit a stage in a folder, from which a killed run resumes."""
 
 import math
 import os
-from dataclasses import dataclass, replace
+import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,24 +12,14 @@ from lightning import Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint, RichProgressBar
 from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.plugins import TorchCheckpointIO
-from torch.utils.data import Dataset
 
 from sftrack_ros.core.outputs import replacing
 from sftrack_ros.model import SlowFast
 from sftrack_ros.model.checkpoint import save_model
 from sftrack_ros.training import stages
-from sftrack_ros.training.plan import Schedule
+from sftrack_ros.training.plan import Machine, Work
 
 WEIGHTS_FILE = "model.safetensors"
-
-
-@dataclass(frozen=True)
-class Machine:
-    """Where and how a run computes. It may differ when the run resumes."""
-
-    device: str = "cpu"
-    mixed_precision: bool = False
-    workers: int = 0
 
 
 def place_among_processes() -> tuple[int, int]:
@@ -48,11 +39,9 @@ class WholeCheckpoints(TorchCheckpointIO):
             os.fsync(file.fileno())
 
 
-def run_stage(
-    model: SlowFast, name: str, batches: Dataset[Any], schedule: Schedule, folder: Path, machine: Machine | None = None
-) -> None:
-    machine, checkpoint = machine or Machine(), folder / f"{name}.ckpt"
-    stage = stages.Stage(model, name, batches, schedule, machine.workers)
+def fit(model: SlowFast, work: Work, batches: stages.Batches, folder: Path, machine: Machine) -> None:
+    name, schedule, stage = work.stage, work.schedule, stages.Stage(model, work, batches)
+    checkpoint, bars = folder / f"{name}.ckpt", [RichProgressBar()] * sys.stdout.isatty()
     processes, local_processes = place_among_processes()[1], int(os.environ.get("LOCAL_WORLD_SIZE", 1))
     trainer = Trainer(
         accelerator=machine.device,
@@ -66,16 +55,20 @@ def run_stage(
         max_epochs=math.ceil(schedule.steps / stages.STEPS_PER_EPOCH),
         reload_dataloaders_every_n_epochs=1,
         plugins=[WholeCheckpoints()],
-        callbacks=[ModelCheckpoint(folder, name, enable_version_counter=False), RichProgressBar()],
+        callbacks=[ModelCheckpoint(folder, name, enable_version_counter=False), *bars],
+        enable_progress_bar=bool(bars),
         logger=TensorBoardLogger(folder / "logs", name, version=""),
-        log_every_n_steps=min(max(schedule.steps // 200, 1), 50),
+        log_every_n_steps=stage.log_period,
         enable_model_summary=False,
+        benchmark=True,
     )
     try:
         trainer.fit(stage, ckpt_path=checkpoint if checkpoint.exists() else None)
     except SystemExit as leaving:  # Lightning reports Ctrl-C as a failure
         raise leaving.__context__ if isinstance(leaving.__context__, KeyboardInterrupt) else leaving from None
-    untrained = tuple(network for network in model.config.untrained if network != stages.learner_of(name))
+    finally:
+        batches.close()
+    untrained = tuple(part for part in model.config.untrained if part not in work.learners)
     model.config = replace(model.config, untrained=untrained)
     if trainer.is_global_zero:
         save_model(model, folder / WEIGHTS_FILE)

@@ -1,13 +1,10 @@
 """Where the model runs, and how a GPU replays its work."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import torch
 
 from sftrack_ros.errors import InputError
-
-Result = TypeVar("Result")
 
 
 def choose_device(device: str) -> str:
@@ -19,7 +16,7 @@ def choose_device(device: str) -> str:
     return "cpu"
 
 
-def replayed(work: Callable[[], Result], device: str) -> Callable[[], Result]:
+def replayed[Result](work: Callable[[], Result], device: str) -> Callable[[], Result]:
     """On a GPU, `work` as one CUDA graph. It must read fixed tensors, and each call overwrites the last result."""
     work = torch.no_grad()(work)
     if device != "cuda":

@@ -1,0 +1,102 @@
+"""A target's box, velocity and state, from what the passes saw."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sftrack_ros.core.rect import Rect
+from sftrack_ros.core.track import State
+from sftrack_ros.features.crop import SMALLEST_VIEW
+from sftrack_ros.features.window import Activity
+from sftrack_ros.tracking.parameters import Parameters
+
+LONGEST_COAST = 2.0  # boxes
+
+
+class Estimate(NamedTuple):
+    """What a network saw in a crop."""
+
+    box: Rect
+    logit: float  # of that being the target
+    cues: Sequence[float] = ()  # whatever else tells how far to believe it
+
+
+class Filter(ABC):
+    def __init__(self, box: Rect, now_us: int, sensor: tuple[int, int], parameters: Parameters) -> None:
+        self.sensor, self._parameters = sensor, parameters
+        self.box, self.time_us = box, now_us  # as of the last pass
+        self.velocity = 0.0, 0.0  # px/µs
+        self.passes = 0  # since the box was placed
+        self.seen = False  # whether it has ever been seen to move
+        self.state, self.score, self.sure, self._confirmed = State.STILL, 1.0, True, True
+        self._judge(1.0, moving=False)
+
+    @property
+    def view(self) -> Rect:
+        return self.box.at_least(SMALLEST_VIEW)
+
+    @property
+    def speed(self) -> float:
+        """In boxes for each µs, and never quite zero."""
+        (vx, vy), (_, _, width, height) = self.velocity, self.box
+        return max(abs(vx) / max(width, SMALLEST_VIEW), abs(vy) / max(height, SMALLEST_VIEW), 1e-15)
+
+    def _judge(self, present: float, moving: bool) -> None:
+        """The state machine."""
+        limits = self._parameters
+        if moving and present > limits.found_above:
+            self.seen = self._confirmed = True
+        if not self._confirmed or self.box.share_in_view(*self.sensor) < limits.least_in_view:
+            present = min(present, 0.5)
+        if present < (limits.found_above if self.state == State.LOST else limits.lost_below):
+            self.state = State.LOST
+        else:
+            self.state = State.TRACKING if moving else State.STILL
+        self.score, self.sure = present, present > limits.sure_above
+
+    def lose(self, now_us: int) -> None:
+        """The target may have moved unseen until now. It is lost until it is seen to move again."""
+        span_us = min(max(now_us - self.time_us, 0), LONGEST_COAST / self.speed)
+        self.box = self.box.shifted(self.velocity[0] * span_us, self.velocity[1] * span_us)
+        self.time_us, self._confirmed = now_us, False
+        self._judge(0.0, moving=False)
+
+    def move(self, box: Rect, now_us: int) -> None:
+        """Try another place for a lost target."""
+        self.box, self.velocity, self.time_us, self.passes = box, (0.0, 0.0), now_us, 0
+
+    @abstractmethod
+    def predicted(self, now_us: int, activity: Activity) -> Rect: ...
+
+    @abstractmethod
+    def correct(self, seen: Estimate | None, around: Rect, now_us: int, activity: Activity) -> None:
+        """Take in a pass on the crop round `around`."""
+
+
+class ThresholdFilter(Filter):
+    """The paper's rule, for base: each pass gives the box, and several weak ones make it lost."""
+
+    WEAK, STRONG = 0.3, 0.5  # peak scores
+    LOST_AFTER = 5
+    _misses = 0
+
+    @classmethod
+    def logit_of(cls, peak: float) -> float:
+        return 2 * (peak - cls.WEAK) / (cls.STRONG - cls.WEAK)
+
+    def predicted(self, now_us: int, activity: Activity) -> Rect:
+        span_us = min(now_us - self.time_us, 1 / self.speed)
+        return self.box.shifted(self.velocity[0] * span_us, self.velocity[1] * span_us)
+
+    def correct(self, seen: Estimate | None, around: Rect, now_us: int, activity: Activity) -> None:
+        span_us, box = max(now_us - self.time_us, 1), seen.box if seen else self.box
+        self.velocity = (box.x - self.box.x) / span_us, (box.y - self.box.y) / span_us
+        self.box, self.time_us, self.passes = box, now_us, self.passes + 1
+        if seen and seen.logit < 0:
+            self._misses += 1
+        elif seen and seen.logit > self.logit_of(self.STRONG):
+            self._misses = 0 if self.passes == 1 else max(self._misses - 1, 0)
+        self._judge(float(self._misses < self.LOST_AFTER), moving=seen is not None)
+        self.sure &= not self._misses
+        if seen:
+            self.score = min(self.WEAK + seen.logit * (self.STRONG - self.WEAK) / 2, 1)

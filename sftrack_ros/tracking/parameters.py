@@ -1,0 +1,54 @@
+"""The tracker's tuning values.
+
+Travel is in boxes. Activity is events on the target for each pixel of its box. Neither depends on the scene's pace.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Parameters:
+    # A step of `update` ends at the first of these. Raising one gives fewer boxes, each held for longer.
+    step_us: int = 1000
+    step_travel: float = 0.025
+    step_activity: float = 0.25
+
+    # A pass follows the answer once there is the lesser travel or activity and `pass_us` has gone by, or the greater.
+    # Raising one saves time, and leaves more to accumulation.
+    pass_us: int = 2000
+    pass_travel: tuple[float, float] = 0.06, 0.25
+    pass_activity: tuple[float, float] = 0.12, 1.0
+    # Or once it is this many times as long in coming as the last one, or this long. Raising them delays `still`.
+    timeout_ratio: float = 3.0
+    timeout_us: int = 50_000
+    # Past this travel or activity the pass comes before the answer. Raising them trades accuracy for latency.
+    overdue_travel: float = 0.4
+    overdue_activity: float = 4.0
+    accumulation: bool = True  # without it, boxes between passes follow the velocity alone
+
+    # In hybrid mode the slow network makes a pass after so many fast ones and so long. Raising them saves time.
+    fast_passes: int = 2
+    slow_us: int = 6000
+
+    # Probabilities of presence. Raising one gives fewer false boxes and more `lost` ones.
+    lost_below: float = 0.6
+    found_above: float = 0.8
+    sure_above: float = 0.85  # under it the template is left alone, and hybrid mode uses the slow network
+    least_in_view: float = 0.3  # the share of a box that must be on the sensor
+    gap_travel: float = 0.3  # unseen in a gap of the stream, before the target is lost; raising it risks a stale box
+    reach: float = 0.6  # boxes from the prediction; raising it follows sharper turns, and look-alikes more readily
+
+    size_activity: float = 0.4  # with travel, that a pass needs to change the size by 63%; raising it steadies the size
+
+    # A template update needs this much activity and time. Raising them saves time, and adapts later.
+    template_activity: float = 0.5
+    template_us: int = 12_000
+    # The shares of each update in the recent crop and in the usual one. Raising them adapts sooner, and drifts more.
+    recent_rate: float = 0.3
+    usual_rate: float = 0.1
+    least_first_share: float = 0.4  # of the first crop in the anchor; raising it drifts less, and adapts less
+
+    # A lost target is sought in one place for so many events on the sensor, and so long. Raising them saves time.
+    search_events: int = 48
+    search_us: int = 2000
+    found_logit: float = 1.5  # from which the box moves to that place; raising it tries fewer wrong objects

@@ -1,0 +1,52 @@
+"""What runs before an answer and what after it, for all the targets in batches. Files and live streams share it."""
+
+from collections.abc import Sequence
+
+from sftrack_ros.core.track import Mode
+from sftrack_ros.features.history import History
+from sftrack_ros.inference.model import Model
+from sftrack_ros.model.config import NETWORKS
+from sftrack_ros.tracking.target import Target
+from sftrack_ros.tracking.view import Urgency
+
+FEWEST_PARTS, MOST_PARTS = 4, 32  # that a packet may be cut into; between them, one for each of its milliseconds
+
+
+class Scheduler:
+    def __init__(self, model: Model, history: History, mode: Mode) -> None:
+        self._model, self._history, self.mode = model, history, mode
+
+    def answer(self, targets: Sequence[Target], start: int, end: int, now_us: int) -> None:
+        """Bring the boxes up to `now_us` by accumulation. Only a target that would get away has passes first."""
+        if targets and start < end:
+            time_us: float = self._history.time_of(start)
+            parts = min(max((now_us - time_us) // 1000, FEWEST_PARTS), MOST_PARTS)
+            shortest_us = (now_us - time_us) // parts + 1
+            while (time_us := time_us + max(min(each.view.stride_us() for each in targets), shortest_us)) < now_us:
+                start = self._history.number_at(int(time_us), start)
+                for target in targets:
+                    target.feed(start, int(time_us))
+                self._passes(targets, Urgency.DUE)
+        for target in targets:
+            target.feed(end, now_us)
+        self._passes(targets, Urgency.OVERDUE)
+        if batch := {target: inputs for target in targets if (inputs := target.accumulation_inputs())}:
+            for target, outputs in zip(batch, self._model.run("accumulate", list(batch.values())), strict=True):
+                target.take_accumulation(outputs)
+
+    def refine(self, targets: Sequence[Target], hurried: bool) -> None:
+        if not hurried:
+            self._passes(targets, Urgency.DUE)
+        for target in targets:
+            if not hurried:
+                target.view.update_template()
+            target.search()
+
+    def _passes(self, targets: Sequence[Target], least: Urgency) -> None:
+        due = {target: target.network(self.mode) for target in targets if target.urgency >= least}
+        for network in NETWORKS if due else ():
+            chosen = [target for target in due if due[target] == network]
+            batch = {target: inputs for target in chosen if (inputs := target.pass_inputs(network))}
+            outputs = dict(zip(batch, self._model.run(network, list(batch.values())), strict=True)) if batch else {}
+            for target in chosen:
+                target.take_pass(network, outputs.get(target))

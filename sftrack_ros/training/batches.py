@@ -1,0 +1,57 @@
+"""Batches for the compact model, cut from files of runs and mirrored at random."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.random import Generator
+
+from sftrack_ros.features.graph import GRID
+from sftrack_ros.model.functions import Tensors
+from sftrack_ros.training.recorder import IMAGE_SCALE
+
+PIECES = 16  # files that a batch draws on
+SAMPLES_PER_RUN = 4  # in a batch, which holds whole runs too, for the presence model
+STRANGERS = 0.05  # the share of samples that get the template of another file's target
+
+
+def draw_batch(sample_files: Sequence[Tensors], pass_files: Sequence[Tensors], size: int, rng: Generator) -> Tensors:
+    batch, runs = _rows(sample_files, size, rng), _rows(pass_files, max(size // SAMPLES_PER_RUN, 2), rng)
+    longest = int(runs["states"].any(2).sum(1).max())
+    batch |= {name: tensor[:, :longest] for name, tensor in runs.items()}
+    if strangers := int(STRANGERS * len(batch["box"]) + rng.random()) * (len(sample_files) > 1):
+        batch["template"][:strangers] = batch["template"][-strangers:].clone()
+        batch["present"][:strangers] = batch["shift_weight"][:strangers] = 0
+    mirror(batch, rng)
+    for name in "template", "image":
+        batch[name] = batch[name] / IMAGE_SCALE
+    return {name: tensor.float() for name, tensor in batch.items()}
+
+
+def _rows(files: Sequence[Tensors], count: int, rng: Generator) -> Tensors:
+    pieces = []
+    for share in map(len, np.array_split(range(count), min(PIECES, count))):
+        file = files[int(rng.integers(len(files)))]
+        start = int(rng.integers(max(min(map(len, file.values())) - share, 0) + 1))
+        pieces.append({name: tensor[start : start + share] for name, tensor in file.items()})
+    return {name: torch.cat([piece[name] for piece in pieces]) for name in pieces[0]}
+
+
+def mirror(batch: Tensors, rng: Generator) -> None:
+    grid = batch["grid"].unflatten(1, (GRID, GRID))
+    # Where each tensor holds an x, with its y just after.
+    pairs = ("points", 0), ("new_points", 0), ("new_points", 4), ("shift", 0), ("box", 0)
+    if rng.random() < 0.5:
+        grid = grid.transpose(1, 2)
+        for name in "template", "image":
+            batch[name] = batch[name].mT
+        for name, at in (*pairs, ("box", 2)):
+            batch[name][..., at : at + 2] = batch[name][..., at : at + 2].flip(-1)
+    for axis in np.flatnonzero(rng.random(2) < 0.5).tolist():
+        grid = grid.flip(2 - axis)
+        for name in "template", "image":
+            batch[name] = batch[name].flip(-1 - axis)
+        for name, at in pairs:
+            batch[name][..., at + axis] *= -1
+    batch["grid"] = grid.flatten(1, 2)
+    batch["image"] = batch["image"].contiguous(memory_format=torch.channels_last)

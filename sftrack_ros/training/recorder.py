@@ -1,0 +1,136 @@
+"""A target that notes what it saw beside the truth, for the model to learn from."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from sftrack_ros.core.rect import Rect
+from sftrack_ros.features.crop import SMALLEST_VIEW
+from sftrack_ros.features.inputs import NEW_POINTS, POINT_FEATURES, Arrays, accumulation_inputs
+from sftrack_ros.simulation.stage import HIDDEN_BELOW, Footage
+from sftrack_ros.tracking.filter import Estimate
+from sftrack_ros.tracking.target import Target
+from sftrack_ros.tracking.view import Crop
+from sftrack_ros.tracking.window_view import WindowView
+from sftrack_ros.training.truth import Moment, Truth
+
+ON_TARGET = 0.25  # the overlap from which a box counts as the target's
+IMAGE_SCALE = 127  # crops are kept as bytes
+
+
+@dataclass
+class Notes:
+    """Of one run."""
+
+    footage: Footage
+    truth: Truth
+    rng: Generator
+    points: int  # in the learner's graph
+    samples: list[Arrays] = field(default_factory=list)  # for the networks and the accumulator
+    passes: dict[str, list[Any]] = field(default_factory=lambda: defaultdict(list))  # for the presence model
+    astray: int = 0  # passes since it was last on the target
+
+
+class RecordingTarget(Target):
+    view: WindowView
+    notes: Notes
+    _open: tuple[Arrays, Crop, int] | None = None  # the last pass's sample, its crop, and the window's count then
+
+    def feed(self, end: int, now_us: int) -> None:
+        super().feed(end, now_us)
+        if self._open is None or self._open[1] is not self.crop:
+            return
+        sample, crop, count = self._open
+        if sample["shift_weight"] and self.notes.rng.random() < 0.5:
+            return
+        box, predicted = self.filter.box, self.filter.predicted(now_us, self.view.activity)
+        inputs = accumulation_inputs(self.view.window.since(count), crop.around, box, predicted)
+        then, now = self.notes.truth.at(self.filter.time_us), self.notes.truth.at(now_us)
+        shift = np.subtract(now.box, then.box)[:2] - np.subtract(predicted, box)[:2]
+        sample["new_points"], sample["new_adjacency"] = inputs["new_points"][0], inputs["new_adjacency"][0] > 0
+        sample["shift"] = (shift / crop.around[2:]).astype(np.float32)
+        sample["shift_weight"] = np.array(inputs["new_points"].any() and now.visible > 0.5, np.float32)
+
+    def take_pass(self, network: str, outputs: Arrays | None) -> Estimate | None:
+        notes, before, view, earlier_us = self.notes, self.filter.box, self.filter.view, self.filter.time_us
+        seen, true = super().take_pass(network, outputs), notes.truth.at(self.now_us)
+        assert seen and self.crop
+        true_view = true.box.at_least(SMALLEST_VIEW)
+        overlap = self.filter.view.overlap(true_view)
+        present = overlap >= ON_TARGET and true.visible >= HIDDEN_BELOW
+        notes.astray = 0 if present else notes.astray + 1
+        near = any(box.at_least(SMALLEST_VIEW).overlap(true_view) > 0.15 for box in (before, seen.box))
+        self._note_pass(true, present, near and true.visible > 0.05, before, view, self.now_us - earlier_us)
+
+        # Mistakes teach most.
+        in_crop = _presence_in(self.crop.around, true)
+        mistake = abs(in_crop - 0.5 - 0.5 * math.tanh(seen.logit / 2)) + in_crop * max(0.7 - overlap, 0)
+        self._open = None
+        if notes.rng.random() < 0.2 + 0.4 * mistake:
+            sample = self._note_sample(self.crop, true)
+            self._open = (sample, self.crop, self.view.window.count) if overlap > 0.4 and in_crop > 0.5 else None
+        if notes.rng.random() < 0.1:
+            self._note_sample(self.view.crop_elsewhere(self._probe(true), self._at), true)
+        return seen
+
+    def _note_pass(self, true: Moment, present: bool, near: bool, before: Rect, view: Rect, span_us: int) -> None:
+        offset, growth = view.change_to(true.box)[:2], before.change_to(true.box)[2:]
+        travel = np.multiply(true.velocity, span_us) / view[2:]
+        usual_travel = np.abs(travel).sum() + self.notes.truth.typical_speed * span_us / view.width + 1e-6
+        # Away from the target, the box had better stay where it is.
+        weights = [1, 1, 0.7, 0.7, 0.2 / usual_travel, 0.2 / usual_travel] if near else [0.3] * 6
+        row = {
+            "evidence": self.view.filter.inputs["evidence"][0, 0],
+            "motion": self.view.filter.inputs["motion"][0, 0],
+            "states": (present, true.moving, 1),  # the last tells a pass from padding
+            "change": (*offset, *growth, *travel.clip(-2, 2)) if near else (0,) * 6,
+            "change_weight": weights,
+        }
+        for name, values in row.items():
+            self.notes.passes[name].append(values)
+
+    def _note_sample(self, crop: Crop, true: Moment) -> Arrays:
+        inputs = crop.inputs
+        if inputs["points"].shape[1] != self.notes.points:  # another model makes the run
+            inputs = self.view.crop_elsewhere(crop.around, self._at, self.notes.points).inputs
+        sample = {
+            "template": _as_bytes(self.view.template["image"][0]),
+            "image": _as_bytes(inputs["image"][0]),
+            "points": inputs["points"][0],
+            **{name: inputs[name][0] > 0 for name in ("adjacency", "grid")},
+            "box": np.array(crop.around.change_to(true.box), np.float32).clip(-3, 3),
+            "present": np.array(_presence_in(crop.around, true), np.float32),
+            "new_points": np.zeros((NEW_POINTS, POINT_FEATURES), np.float32),
+            "new_adjacency": np.zeros((NEW_POINTS, NEW_POINTS), bool),
+            "shift": np.zeros(2, np.float32),
+            "shift_weight": np.zeros((), np.float32),
+        }
+        self.notes.samples.append(sample)
+        return sample
+
+    def _probe(self, true: Moment) -> Rect:
+        """A place that a search might try: near the target, on another actor, or wherever something happens."""
+        rng, others, box = self.notes.rng, self.notes.footage.others, true.box.at_least(SMALLEST_VIEW)
+        kind, samples = rng.random(), self._history.before(self._at)[0]
+        if kind < 0.35 and others:
+            other = others[rng.integers(len(others))][self.notes.truth.frame_at(self.now_us)]
+            box = Rect(*(other[:2] + other[2:] / 2), *(other[2:].clip(2) if rng.random() < 0.5 else box[2:]))
+        elif kind < 0.5 and len(samples):
+            sample = samples[-1 - rng.integers(min(len(samples), 300))]
+            box = Rect(float(sample["x"]), float(sample["y"]), *box[2:])
+        shift, growth = (0.15, 0.12) if kind < 0.7 else (0.4, 0.25)
+        return box.changed([*rng.normal(0, shift, 2), *(rng.normal(0, growth) + rng.normal(0, growth / 2, 2))])
+
+
+def _presence_in(view: Rect, true: Moment) -> float:
+    inside = max(map(abs, view.change_to(true.box)[:2])) < 1.15
+    return inside * true.shown * min(max((true.visible - 0.2) / 0.3, 0), 1)
+
+
+def _as_bytes(image: NDArray) -> NDArray:
+    return np.rint(image * IMAGE_SCALE).astype(np.int8)
