@@ -15,8 +15,8 @@ SMALLEST_SENSOR = 128, 128
 
 
 class Target:
-    def __init__(self, tracker: Tracker, settings: Mapping[str, Any]) -> None:
-        self._tracker, self._settings = tracker, settings
+    def __init__(self, tracker: Tracker, settings: Mapping[str, Any], is_first_run: bool = True) -> None:
+        self._tracker, self._settings, self._is_first_run = tracker, settings, is_first_run
         self._begun = False
         self._chosen: Box | None = None  # by a request
         self._cleared = False
@@ -24,6 +24,8 @@ class Target:
     def begin(self, width: int, height: int) -> None:
         """Call before the first events of a stream, and of each restart."""
         keep = self._begun and self._chosen is not None
+        # After a restart, nothing says that the target is back where it first was.
+        seen = not self._begun and (self._is_first_run or self._chosen is not None)
         self._begun = True
         self._tracker.restart(width, height, keep)
         self._tracker.auto_select = self._settings["auto_select"] and not self._cleared
@@ -31,7 +33,7 @@ class Target:
         if keep or self._cleared or box is None:
             return
         try:
-            self._tracker.set_target(box)
+            self._tracker.set_target(box, seen=seen)
         except InputError as error:
             logger.error("cannot follow the first target: %s", error)
             self._chosen, self._tracker.auto_select = None, False  # another object must not pass for it

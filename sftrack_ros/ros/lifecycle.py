@@ -35,7 +35,7 @@ class TrackerNode(MendedLifecycleNode):
         self._tracker: Tracker | None = None
         self._outputs: Outputs | None = None
         self._session: Session | None = None
-        self._starting, self._failure = True, ""
+        self._starting, self._is_first_run, self._failure = True, True, ""
         self._settings = Parameters(self, self._setting_changed)
         self.create_service(SetTarget, "~/set_target", self._set_target)
         self.create_service(Trigger, "~/clear_target", self._clear_target)
@@ -78,7 +78,7 @@ class TrackerNode(MendedLifecycleNode):
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         assert self._tracker and self._outputs
         try:
-            target = Target(self._tracker, self._settings.values)
+            target = Target(self._tracker, self._settings.values, self._is_first_run)
             self._session = Session(self, self._tracker, target, self._outputs, self._settings.values)
         except Exception as error:
             return self._fail(error)
@@ -102,6 +102,7 @@ class TrackerNode(MendedLifecycleNode):
 
     def _stop(self) -> None:
         if self._session:
+            self._is_first_run &= self._session.pipeline.newest is None
             self._session.close()
         self._session = None
 

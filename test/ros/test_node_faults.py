@@ -9,7 +9,7 @@ pytest.importorskip("sftrack.msg")
 
 from faults import ARRAY_FAULTS, FAULTS, RESTARTS, Camera, lose_packets, random_payloads, restart_the_driver
 from live_node import LiveNode
-from orbit import box_at
+from orbit import LAP_MS, box_at
 from rig import TRACKER, Rig, pack_packet
 
 from sftrack_ros.core.track import State
@@ -70,6 +70,20 @@ def test_a_restart_begins_again_from_the_initial_box(live, restart, encoding):
     assert camera.rig.replies[-1].id == before.id + 1
     assert live.log.count("restarted") == 1
     assert_stamps_rise(camera.rig.replies)
+
+
+@pytest.mark.parametrize("restart", ["stream", "node"])
+def test_after_a_restart_the_initial_box_is_not_current_until_it_is_seen(live, restart):
+    camera = live.camera(origin_us=3_000_000)
+    before = camera.play(240)
+    if restart == "node":
+        assert live.change_state("deactivate") and live.change_state("activate")
+        camera = live.camera()
+    else:
+        restart_the_driver(camera)
+    camera.ms = LAP_MS // 2  # across the orbit from the initial box
+    camera.play(40)
+    assert {reply.state for reply in camera.rig.replies if reply.id > before.id} == {State.LOST}
 
 
 def test_a_requested_target_is_searched_for_after_a_restart(live):

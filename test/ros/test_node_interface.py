@@ -128,7 +128,7 @@ def test_a_box_drawn_on_an_old_picture_catches_up(live):
     live.set(initial_box=NO_BOX, auto_select=False)
     camera = live.camera()
     old, old_box = camera.play(100), box_at(100)
-    camera.play(100)
+    camera.play(2500)
     assert live.set_target(old_box, old.stamp_ns).success
     assert camera.follows(20)
     assert "stamp" in live.set_target(old_box, old.stamp_ns - 3600 * 10**9).reason
