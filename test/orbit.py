@@ -81,7 +81,7 @@ def _film(sweeping, opacity):
     ends_ms = np.arange(-LEAD_IN_MS, LAP_MS) + 1
     x, y, *_ = box_at(ends_ms)
     sprite = Sprite(1.0 + 0.6 * textures.clutter(rng, 64), textures.silhouette(rng, 64, "disc"))
-    target = Actor(sprite, poses(np.column_stack([x, y]) + TARGET / 2, TARGET), opacity)
+    target = Actor(sprite, poses(np.column_stack([x, y]) + TARGET / 2, TARGET, opacity=opacity))
     scene = Scene(SIDE, SIDE, 0.2 * textures.clutter(rng, 256), target, Sensor(noise=2e-4))
     if sweeping:
         angle = 2 * np.pi * ends_ms / LAP_MS
