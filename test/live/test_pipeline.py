@@ -81,7 +81,7 @@ def test_corrections_wait_once_one_has_held_up_a_packet(bench, monkeypatch, wait
     for _ in range(60):
         bench.backlog(1, waited_ns)
         left_undone.append(bench.pipeline.tracker.has_work)
-    assert not any(left_undone) if corrects else all(left_undone[-20:])
+    assert not any(left_undone) if corrects else any(left_undone[-20:])  # until overdue, when `answer` does it
 
 
 @pytest.mark.parametrize("seed", range(3))
