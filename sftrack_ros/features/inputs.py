@@ -15,8 +15,8 @@ POINT_FEATURES = 7
 NEAR = 0.75  # boxes from the target's centre, within which an event is a point of accumulation
 MOST_SCANNED = 1024
 
-# The sizes of the presence model's inputs, which `tracking.filter` fills.
-EVIDENCE, MOTION, MEMORY = 32, 8, 64
+# The sizes of the presence model's inputs, which `tracking.presence` fills.
+EVIDENCE, MEMORY = 32, 64
 
 
 def search_inputs(samples: Samples, view: Rect, count: int, stride: int = 1) -> Arrays:

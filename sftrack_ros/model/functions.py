@@ -60,9 +60,9 @@ def _compact(model: SlowFast, fast: Network) -> dict[str, Callable[..., Tensors]
     def accumulate(features: Tensor, new_points: Tensor, new_adjacency: Tensor) -> Tensors:
         return {"shift": model.accumulator(features, new_points, new_adjacency)[0]}
 
-    def presence(evidence: Tensor, motion: Tensor, memory: Tensor) -> Tensors:
-        logits, change, memory = model.presence(evidence, motion, memory)
-        return {"probabilities": logits.sigmoid(), "change": change, "new_memory": memory}
+    def presence(evidence: Tensor, memory: Tensor) -> Tensors:
+        logits, memory = model.presence(evidence, memory)
+        return {"probabilities": logits.sigmoid(), "new_memory": memory}
 
     return {"accumulate": accumulate, "presence": presence}
 

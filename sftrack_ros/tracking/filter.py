@@ -18,6 +18,7 @@ class Estimate(NamedTuple):
 
     box: Rect
     logit: float  # of that being the target
+    errors: Sequence[float] = ()  # expected, of the box's change
     cues: Sequence[float] = ()  # whatever else tells how far to believe it
 
 
@@ -26,6 +27,7 @@ class Filter(ABC):
         self.sensor, self._parameters = sensor, parameters
         self.box, self.time_us = box, now_us  # as of the last pass
         self.velocity = 0.0, 0.0  # px/µs
+        self.span_us = parameters.pass_us  # between the last two passes
         self.passes = 0  # since the box was placed
         self.seen = False  # whether it has ever been seen to move
         self.state, self.score, self.sure, self._confirmed = State.STILL, 1.0, True, True

@@ -38,7 +38,15 @@ class Parameters:
     gap_travel: float = 0.3  # unseen in a gap of the stream, before the target is lost; raising it risks a stale box
     reach: float = 0.6  # boxes from the prediction; raising it follows sharper turns, and look-alikes more readily
 
-    size_activity: float = 0.4  # with travel, that a pass needs to change the size by 63%; raising it steadies the size
+    # How far a pass corrects the box. Raising one of the first two follows the network more, and the others less.
+    trust_logit: float = 1.0  # added to the network's, as the target was here a moment ago
+    half_gain_error: float = 0.15  # the expected error, in boxes, that halves a correction
+    veto_below: float = 0.4  # the probability of its having found the target under which a pass counts for less
+    full_activity: tuple[float, float] = 0.02, 1.0  # with travel, for 63% of the centre's correction and of the size's
+    coasting: float = 0.7  # the share of its speed that an unseen target keeps at each pass; raising it coasts farther
+    # The velocity is a mean over this travel, or this time if that is less. Raising them gives less noise, more lag.
+    velocity_travel: float = 0.2
+    velocity_us: int = 100_000
 
     # A template update needs this much activity and time. Raising them saves time, and adapts later.
     template_activity: float = 0.5

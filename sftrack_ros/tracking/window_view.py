@@ -14,8 +14,8 @@ from sftrack_ros.features.inputs import Arrays, accumulation_inputs, search_inpu
 from sftrack_ros.features.window import Activity, Window
 from sftrack_ros.inference.model import Model
 from sftrack_ros.tracking.filter import Estimate
+from sftrack_ros.tracking.motion import MotionFilter
 from sftrack_ros.tracking.parameters import Parameters
-from sftrack_ros.tracking.presence import PresenceFilter
 from sftrack_ros.tracking.template import Template
 from sftrack_ros.tracking.view import Crop, Urgency
 
@@ -27,7 +27,7 @@ RATE_EVENTS = 1024  # the sensor's newest, from which a newly placed target's ra
 class WindowView:
     def __init__(self, model: Model, history: History, parameters: Parameters, box: Rect, at: int, now_us: int) -> None:
         self._points, self._history, self._parameters = model.points, history, parameters
-        self.filter = PresenceFilter(model, box, now_us, history.size, parameters)
+        self.filter = MotionFilter(model, box, now_us, history.size, parameters)
         self.search_us: float = parameters.search_us
         self._accumulated = 0  # the activity at the last accumulation
         self.place(0, at)
@@ -85,8 +85,8 @@ class WindowView:
 
     def estimate(self, crop: Crop, outputs: Arrays, network: str, reach: float) -> Estimate:
         logit, rival, *values = _read(outputs["cells"][0], crop.inputs["image"][0], reach).tolist()
-        cues = logit / 3, rival / 3, network == "slow", *values[4:]
-        return Estimate(crop.around.changed(values), logit, cues)
+        cues = logit / 3, rival / 3, network == "slow", *(error + 2.5 for error in values[4:8]), *values[8:]
+        return Estimate(crop.around.changed(values), logit, [math.exp(error) for error in values[4:8]], cues)
 
     def passed(self, seen: Estimate | None, now_us: int) -> None:
         assert seen is not None
@@ -135,7 +135,6 @@ def _read(cells: NDArray, image: NDArray, reach: float) -> NDArray:
             rivals += weight
     values /= total
     values[0], values[1] = logits[best] + np.log(total), logits[best] + np.log(rivals)
-    values[6:10] += 2.5
     rim = (SEARCH_BINS - BOX_BINS) // 2 - 2
     for i, layer in enumerate((1, 3)):
         values[10 + i] = 2 * image[layer, rim:-rim, rim:-rim].sum() / (image[layer].sum() + 0.5)

@@ -17,7 +17,7 @@ STRANGERS = 0.05  # the share of samples that get the template of another file's
 
 def draw_batch(sample_files: Sequence[Tensors], pass_files: Sequence[Tensors], size: int, rng: Generator) -> Tensors:
     batch, runs = _rows(sample_files, size, rng), _rows(pass_files, max(size // SAMPLES_PER_RUN, 2), rng)
-    longest = int(runs["states"].any(2).sum(1).max())
+    longest = int(runs["verdicts"].any(2).sum(1).max())
     batch |= {name: tensor[:, :longest] for name, tensor in runs.items()}
     if strangers := int(STRANGERS * len(batch["box"]) + rng.random()) * (len(sample_files) > 1):
         batch["template"][:strangers] = batch["template"][-strangers:].clone()

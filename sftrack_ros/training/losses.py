@@ -6,6 +6,7 @@ from torch import Tensor
 
 from sftrack_ros.model.functions import Tensors
 from sftrack_ros.model.head import cell_boxes, cell_centres
+from sftrack_ros.model.presence import VERDICTS
 
 CENTRE_SPREAD = 0.17  # in boxes
 
@@ -41,10 +42,9 @@ def accumulation_loss(found: Tensor, votes: Tensor, batch: Tensors) -> Tensor:
     return 4 * (((found - batch["shift"]).abs().sum(1) + 0.1 * each) * batch["shift_weight"]).mean()
 
 
-def presence_losses(logits: Tensor, change: Tensor, batch: Tensors) -> dict[str, Tensor]:
-    present, moving, real = batch["states"].unbind(2)
-    weights = {"present": real, "moving": 0.3 * present}
-    errors = F.binary_cross_entropy_with_logits(logits, torch.stack([present, moving], 2), reduction="none").unbind(2)
-    losses = {name: (error * weight).sum() for (name, weight), error in zip(weights.items(), errors, strict=True)}
-    losses["filter"] = 0.2 * ((change - batch["change"]) * batch["change_weight"] / 0.1).square().log1p().sum()
-    return {name: loss / real.sum() for name, loss in losses.items()}
+def presence_losses(logits: Tensor, batch: Tensors) -> dict[str, Tensor]:
+    verdicts, real = batch["verdicts"][..., :-1], batch["verdicts"][..., -1]
+    errors = F.binary_cross_entropy_with_logits(logits, verdicts, reduction="none").unbind(2)
+    weights = real, 0.3 * verdicts[..., 0], 0.5 * real  # whether it moves matters only where it is present
+    parts = zip(VERDICTS, errors, weights, strict=True)
+    return {name: (error * weight).sum() / real.sum() for name, error, weight in parts}

@@ -35,8 +35,7 @@ class CompactRecipe:
 
     def losses(self, model: SlowFast, work: Work, adapter: nn.Module, batch: Tensors) -> Tensors:
         with torch.autocast(batch["image"].device.type, enabled=False):
-            logits, change, _ = model.presence(batch["evidence"], batch["motion"])
-            losses = presence_losses(logits, change, batch)
+            losses = presence_losses(model.presence(batch["evidence"])[0], batch)
         if "accumulator" not in work.learners:
             return losses
         graph = Graph(batch["points"], batch["adjacency"], batch["grid"])

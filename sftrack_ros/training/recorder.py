@@ -19,7 +19,7 @@ from sftrack_ros.tracking.view import Crop
 from sftrack_ros.tracking.window_view import WindowView
 from sftrack_ros.training.truth import Moment, Truth
 
-ON_TARGET = 0.25  # the overlap from which a box counts as the target's
+ON_TARGET, FOUND = 0.25, 0.35  # overlaps from which a box counts as the target's, and a network's as worth following
 IMAGE_SCALE = 127  # crops are kept as bytes
 
 
@@ -31,6 +31,8 @@ class Notes:
     truth: Truth
     rng: Generator
     points: int  # in the learner's graph
+    size_spread: float  # if not 0, the box's size is held to the true one, give or take this share
+    size_error: NDArray = field(default_factory=lambda: np.zeros(2))
     samples: list[Arrays] = field(default_factory=list)  # for the networks and the accumulator
     passes: dict[str, list[Any]] = field(default_factory=lambda: defaultdict(list))  # for the presence model
     astray: int = 0  # passes since it was last on the target
@@ -57,15 +59,16 @@ class RecordingTarget(Target):
         sample["shift_weight"] = np.array(inputs["new_points"].any() and now.visible > 0.5, np.float32)
 
     def take_pass(self, network: str, outputs: Arrays | None) -> Estimate | None:
-        notes, before, view, earlier_us = self.notes, self.filter.box, self.filter.view, self.filter.time_us
-        seen, true = super().take_pass(network, outputs), notes.truth.at(self.now_us)
+        notes, seen = self.notes, super().take_pass(network, outputs)
         assert seen and self.crop
-        true_view = true.box.at_least(SMALLEST_VIEW)
-        overlap = self.filter.view.overlap(true_view)
-        present = overlap >= ON_TARGET and true.visible >= HIDDEN_BELOW
-        notes.astray = 0 if present else notes.astray + 1
-        near = any(box.at_least(SMALLEST_VIEW).overlap(true_view) > 0.15 for box in (before, seen.box))
-        self._note_pass(true, present, near and true.visible > 0.05, before, view, self.now_us - earlier_us)
+        true = notes.truth.at(self.now_us)
+        overlap, seen_overlap = (_overlap(box, true) for box in (self.filter.box, seen.box))
+        notes.astray = 0 if overlap >= ON_TARGET else notes.astray + 1
+        notes.passes["evidence"].append(self.view.filter.presence.inputs["evidence"][0, 0])
+        found = seen_overlap >= FOUND and true.shown > 0.3
+        notes.passes["verdicts"].append(
+            (overlap >= ON_TARGET, true.moving, found, True)
+        )  # the last tells it from padding
 
         # Mistakes teach most.
         in_crop = _presence_in(self.crop.around, true)
@@ -74,25 +77,22 @@ class RecordingTarget(Target):
         if notes.rng.random() < 0.2 + 0.4 * mistake:
             sample = self._note_sample(self.crop, true)
             self._open = (sample, self.crop, self.view.window.count) if overlap > 0.4 and in_crop > 0.5 else None
-        if notes.rng.random() < 0.1:
+        if notes.rng.random() < 0.13:
             self._note_sample(self.view.crop_elsewhere(self._probe(true), self._at), true)
+        if notes.size_spread and overlap >= ON_TARGET:
+            self._guide_size(true.box)
         return seen
 
-    def _note_pass(self, true: Moment, present: bool, near: bool, before: Rect, view: Rect, span_us: int) -> None:
-        offset, growth = view.change_to(true.box)[:2], before.change_to(true.box)[2:]
-        travel = np.multiply(true.velocity, span_us) / view[2:]
-        usual_travel = np.abs(travel).sum() + self.notes.truth.typical_speed * span_us / view.width + 1e-6
-        # Away from the target, the box had better stay where it is.
-        weights = [1, 1, 0.7, 0.7, 0.2 / usual_travel, 0.2 / usual_travel] if near else [0.3] * 6
-        row = {
-            "evidence": self.view.filter.inputs["evidence"][0, 0],
-            "motion": self.view.filter.inputs["motion"][0, 0],
-            "states": (present, true.moving, 1),  # the last tells a pass from padding
-            "change": (*offset, *growth, *travel.clip(-2, 2)) if near else (0,) * 6,
-            "change_weight": weights,
-        }
-        for name, values in row.items():
-            self.notes.passes[name].append(values)
+    def _guide_size(self, true: Rect) -> None:
+        """With a slow, even-handed error. From its own errors alone, a network whose boxes run large learns to shrink
+        them whatever it sees, and the next round teaches it the opposite.
+        """
+        notes = self.notes
+        scale, aspect = notes.rng.normal(0, 0.25 * notes.size_spread, 2)
+        notes.size_error = 0.96 * notes.size_error + [scale + 0.7 * aspect, scale - 0.7 * aspect]
+        self.filter.box = true.changed([0, 0, *notes.size_error.tolist()])._replace(
+            x=self.filter.box.x, y=self.filter.box.y
+        )
 
     def _note_sample(self, crop: Crop, true: Moment) -> Arrays:
         inputs = crop.inputs
@@ -125,6 +125,10 @@ class RecordingTarget(Target):
             box = Rect(float(sample["x"]), float(sample["y"]), *box[2:])
         shift, growth = (0.15, 0.12) if kind < 0.7 else (0.4, 0.25)
         return box.changed([*rng.normal(0, shift, 2), *(rng.normal(0, growth) + rng.normal(0, growth / 2, 2))])
+
+
+def _overlap(box: Rect, true: Moment) -> float:
+    return box.at_least(SMALLEST_VIEW).overlap(true.box.at_least(SMALLEST_VIEW)) * (true.visible >= HIDDEN_BELOW)
 
 
 def _presence_in(view: Rect, true: Moment) -> float:

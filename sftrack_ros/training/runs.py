@@ -37,7 +37,7 @@ class Runner(Tracker):
         """Follow the target as a user might have it followed. None if it never shows."""
         slack = np.zeros(4)
         if loosely and rng.random() < 0.6:  # a box that is drawn a little loosely is expected to stay as drawn
-            slack = rng.normal(0, [0.025, 0.025, 0.06, 0.06]) + np.array([0, 0, 1, 1]) * rng.uniform(0, 0.16)
+            slack = rng.normal(0, [0.025, 0.025, 0.06, 0.06]) + np.array([0, 0, 1, 1]) * rng.uniform(0, 0.2)
         truth, events = Truth(footage, slack.tolist()), footage.events
         starts = np.flatnonzero((footage.visible > 0.75)[2:60]) + 2
         if not len(starts) or not (truth.moving & (truth.shown > 0.6)).mean() > 0.08 or not len(events):
@@ -52,7 +52,7 @@ class Runner(Tracker):
         self.set_target(_first_box(rng, truth.at(start_us).box, loosely), seen=rng.random() > 0.04)
         target = self._targets[0]
         assert isinstance(target, RecordingTarget)
-        notes = target.notes = Notes(footage, truth, rng, self._points)
+        notes = target.notes = Notes(footage, truth, rng, self._points, rng.uniform(0.03, 0.2) * (rng.random() < 0.7))
 
         live, events = rng.random() < 0.35, events[footage.ends[start] :]
         count = int(np.exp(rng.uniform(3.2, 6))) if live else 30
@@ -60,7 +60,7 @@ class Runner(Tracker):
         if rng.random() < 0.05:  # some are lost
             del packets[(at := rng.integers(len(packets))) : at + rng.integers(1, 5)]
         for packet in packets:
-            if len(notes.passes["states"]) >= MOST_PASSES or notes.astray > MOST_ASTRAY:
+            if len(notes.passes["verdicts"]) >= MOST_PASSES or notes.astray > MOST_ASTRAY:
                 break
             if live:
                 self.answer(packet)
@@ -112,8 +112,8 @@ def _parameters(rng: Generator, span_us: int) -> Parameters:
 def _first_box(rng: Generator, true: Rect, loosely: bool) -> Box:
     """Some are far too loose or too tight, and off centre. Those are for the tracker to mend."""
     shift, scale = 0.01, rng.normal(0, 0.015, 2)
-    if loosely and rng.random() < 0.2:
-        shift, scale = 0.08, rng.choice([-0.6, 1, 1, 1, 1, 1]) * rng.uniform(0.25, 0.45) + rng.normal(0, 0.04, 2)
+    if loosely and rng.random() < 0.12:
+        shift, scale = 0.08, rng.choice([-0.6, 1, 1, 1, 1, 1]) * rng.uniform(0.28, 0.45) + rng.normal(0, 0.04, 2)
     box = true.changed([*rng.normal(0, shift, 2), *scale])
     if true.area < 100:  # to the nearest few pixels
         box = Rect(*np.add(box, [*rng.normal(0, 0.8, 2), *rng.exponential(2, 2)]).tolist())

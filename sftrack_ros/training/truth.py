@@ -12,7 +12,6 @@ from sftrack_ros.simulation.stage import Footage
 
 class Moment(NamedTuple):
     box: Rect
-    velocity: tuple[float, float]  # px/µs
     visible: float  # the share of it that is not hidden
     shown: float  # from 0 to 1, how clearly its recent events stand out of the noise
     moving: bool
@@ -26,9 +25,9 @@ class Truth:
         steps = np.diff(boxes, axis=0, prepend=boxes[:1])
         spans_us = np.diff(times_us, prepend=times_us[0] - 1).clip(1)
         speeds = np.abs(steps).max(1) / spans_us
-        self.typical_speed = float(np.median(speeds[speeds > 0])) if speeds.any() else 1.0  # px/µs
+        typical_speed = float(np.median(speeds[speeds > 0])) if speeds.any() else 1.0  # px/µs
         self.shown = _shown(footage, np.hypot(*(steps[:, :2] / sizes.clip(SMALLEST_VIEW)).T), sizes.prod(1))
-        self.moving = speeds > 0.1 * self.typical_speed
+        self.moving = speeds > 0.1 * typical_speed
         self._times_us, self._spans_us, self._steps = times_us, spans_us.tolist(), steps
         self._boxes, self._visible = boxes, footage.visible.tolist()
 
@@ -39,8 +38,7 @@ class Truth:
         i = self.frame_at(time_us)
         step, span_us, shown = self._steps[i], self._spans_us[i], self.shown[i]
         box = self._boxes[i] - step * min(max((self._times_us[i] - time_us) / span_us, 0), 1)
-        velocity = step[0] / span_us, step[1] / span_us
-        return Moment(Rect(*box.tolist()), velocity, self._visible[i], shown, bool(self.moving[i] and shown > 0.3))
+        return Moment(Rect(*box.tolist()), self._visible[i], shown, bool(self.moving[i] and shown > 0.3))
 
 
 def _shown(footage: Footage, travels: np.ndarray, areas: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from sftrack_ros.core.shipped import WEIGHTS
 from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation.offline import evaluate
 from sftrack_ros.features.crop import template_of, to_samples
-from sftrack_ros.features.inputs import EVIDENCE, MEMORY, MOTION, accumulation_inputs, search_inputs
+from sftrack_ros.features.inputs import EVIDENCE, MEMORY, accumulation_inputs, search_inputs
 from sftrack_ros.inference.onnx_model import OnnxModel
 from sftrack_ros.inference.torch_model import TorchModel
 from sftrack_ros.model import SlowFast
@@ -31,7 +31,7 @@ def outputs_of(model):
         (template,) = model.run(f"{name}_template", [{"image": np.stack([crop, crop], 1)}])
         outputs += model.run(name, [search_inputs(samples[:-300], box, model.points) | template])
         outputs += model.run("accumulate", [accumulation_inputs(samples[-300:], box, box, box) | outputs[-1]])
-    shapes = {"evidence": (1, 1, EVIDENCE), "motion": (1, 1, MOTION), "memory": (1, MEMORY)}
+    shapes = {"evidence": (1, 1, EVIDENCE), "memory": (1, MEMORY)}
     outputs += model.run("presence", [{name: rng.random(shape, np.float32) for name, shape in shapes.items()}])
     return np.concatenate([array.ravel() for each in outputs for array in each.values()])
 

@@ -4,7 +4,7 @@ import torch
 
 from sftrack_ros.errors import InputError
 from sftrack_ros.features.graph import GRID, connect
-from sftrack_ros.features.inputs import EVIDENCE, MOTION
+from sftrack_ros.features.inputs import EVIDENCE
 from sftrack_ros.model import SlowFast
 from sftrack_ros.model.branch_head import best_box
 from sftrack_ros.model.checkpoint import load_model, save_model
@@ -105,9 +105,8 @@ def test_a_bad_setting_is_named(setting, cause):
 
 @torch.no_grad()
 def test_presence_gives_the_same_pass_by_pass_as_over_a_whole_run():
-    presence, evidence, motion = Presence().eval(), torch.randn(2, 9, EVIDENCE), torch.randn(2, 9, MOTION)
-    memory, steps = None, []
-    for i in range(9):
-        *outputs, memory = presence(evidence[:, i : i + 1], motion[:, i : i + 1], memory)
-        steps.append(torch.cat(outputs, 2))
-    torch.testing.assert_close(torch.cat(steps, 1), torch.cat(presence(evidence, motion)[:2], 2))
+    presence, evidence, memory, steps = Presence().eval(), torch.randn(2, 9, EVIDENCE), None, []
+    for one in evidence.split(1, 1):
+        logits, memory = presence(one, memory)
+        steps.append(logits)
+    torch.testing.assert_close(torch.cat(steps, 1), presence(evidence)[0])

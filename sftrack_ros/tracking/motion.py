@@ -1,0 +1,70 @@
+"""The compact model's filter: each pass corrects the box as far as its error and the presence model allow."""
+
+from math import exp, expm1, tanh
+
+from sftrack_ros.core.rect import Rect
+from sftrack_ros.features.window import Activity
+from sftrack_ros.inference.model import Model
+from sftrack_ros.tracking.filter import Estimate, Filter
+from sftrack_ros.tracking.parameters import Parameters
+from sftrack_ros.tracking.presence import Presence
+
+SMALLEST_SIDE = 1.5
+MOST_ELONGATED = 8.0
+
+
+class MotionFilter(Filter):
+    def __init__(self, model: Model, box: Rect, now_us: int, sensor: tuple[int, int], parameters: Parameters) -> None:
+        super().__init__(box, now_us, sensor, parameters)
+        self.presence, self._on_trial = Presence(model, self), False
+        self._recent = [0.0] * 4  # fading sums of the steps' x and y, their µs and their events
+
+    def predicted(self, now_us: int, activity: Activity) -> Rect:
+        """A target that makes fewer events than before has not kept its speed."""
+        _, _, recent_us, events = self._recent
+        span_us = min(now_us - self.time_us, 1.5 * (activity.inside + 2) * recent_us / (events + 1), 1 / self.speed)
+        return self.box.shifted(self.velocity[0] * span_us, self.velocity[1] * span_us)
+
+    def correct(self, seen: Estimate | None, around: Rect, now_us: int, activity: Activity) -> None:
+        assert seen is not None
+        limits, box, span_us = self._parameters, self.box, max(now_us - self.time_us, 1)
+        verdict = self.presence.weigh(seen, around, span_us, activity)
+        trust = 0.5 + 0.5 * tanh((seen.logit + limits.trust_logit) / 2)
+        if not self._on_trial:  # a place that the search found must be followed before it can be judged
+            trust *= min(verdict.found / limits.veto_below, 1)
+        # Passes on much the same events repeat one error, which must not add up.
+        fresh = activity.inside / self.view.area + self.speed * span_us
+        shares = (-expm1(-fresh / limits.full_activity[axis // 2]) for axis in range(4))
+        gains = (
+            trust * share / (1 + (error / limits.half_gain_error) ** 2)
+            for share, error in zip(shares, seen.errors, strict=True)
+        )
+        coasting = limits.coasting + trust * (1 - limits.coasting)
+        prior = box.shifted(coasting * (around.x - box.x), coasting * (around.y - box.y))
+        changes = zip(gains, prior.change_to(seen.box), strict=True)
+        self.box = self._bounded(prior.changed([gain * change for gain, change in changes]))
+
+        kept = exp(-self.speed * span_us / limits.velocity_travel - min(fresh, 0.3) - span_us / limits.velocity_us)
+        step = self.box.x - box.x, self.box.y - box.y, span_us, activity.inside
+        self._recent = across, down, recent_us, _ = [
+            kept * old + new for old, new in zip(self._recent, step, strict=True)
+        ]
+        self.velocity = across / recent_us, down / recent_us
+        self.time_us, self.span_us, self.passes = now_us, span_us, self.passes + 1
+        self._judge(verdict.present, verdict.moving > 0.5)
+        self._on_trial &= not self.sure
+
+    def lose(self, now_us: int) -> None:
+        super().lose(now_us)
+        self.presence.after_gap = self._on_trial = True
+
+    def move(self, box: Rect, now_us: int) -> None:
+        super().move(box, now_us)
+        self._recent, self._on_trial = [0.0] * 4, True
+
+    def _bounded(self, new: Rect) -> Rect:
+        (right, bottom), old = self.sensor, self.box
+        width = max(min(new.width, max(min(1.5 * right, MOST_ELONGATED * new.height), old.width)), SMALLEST_SIDE)
+        height = max(min(new.height, max(min(1.5 * bottom, MOST_ELONGATED * new.width), old.height)), SMALLEST_SIDE)
+        x, y = min(max(new.x, -width / 2), right + width / 2), min(max(new.y, -height / 2), bottom + height / 2)
+        return Rect(x, y, width, height)
