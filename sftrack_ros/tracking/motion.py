@@ -45,7 +45,8 @@ class MotionFilter(Filter):
         self.box = self._bounded(prior.changed([gain * change for gain, change in changes]))
 
         kept = exp(-self.speed * span_us / limits.velocity_travel - min(fresh, 0.3) - span_us / limits.velocity_us)
-        step = self.box.x - box.x, self.box.y - box.y, span_us, activity.inside
+        moved = self.passes > 0  # the first pass mostly mends the given box
+        step = moved * (self.box.x - box.x), moved * (self.box.y - box.y), span_us, activity.inside
         self._recent = across, down, recent_us, _ = [
             kept * old + new for old, new in zip(self._recent, step, strict=True)
         ]
