@@ -10,9 +10,11 @@ from sftrack_ros.cli.terminal import progress_bar
 
 def simulate(
     folder: Annotated[Path, Argument(help="Where to write NAME.raw and its labels, NAME.csv.", metavar="FOLDER")],
-    scene: Annotated[str, Option(help="demo, the name of a hard scene, or hard for all of those.")] = "demo",
+    scene: Annotated[
+        str, Option(help="demo, the name of a hard scene or a trap, or hard for all hard scenes.")
+    ] = "demo",
     seed: Annotated[int, Option(min=0)] = 0,
-    count: Annotated[int, Option(min=1, help="Takes of each scene, with rising seeds, as NAME_SEED.")] = 1,
+    count: Annotated[int, Option(min=1, help="Recordings of each scene, with rising seeds, as NAME_SEED.")] = 1,
 ) -> None:
     """Make labelled recordings with the event simulator."""
     from sftrack_ros.evaluation.files import write_labels

@@ -17,7 +17,7 @@ SEARCH_BINS = 48
 TEMPLATE_BINS = 32
 SEARCH_FACTOR = SEARCH_BINS / BOX_BINS
 SMALLEST_VIEW = 12.0  # px; a smaller box is cropped as if it had this size, so that it cannot leave its crop at once
-TEMPLATE_CROPS = 2  # an anchor, which says what the box means, and a recent one
+TEMPLATE_CROPS = 2  # the first, which says what the box means, and a recent one
 
 # Windows are counted in events, not in time, so one setting serves any speed. Each of these holds the crop's
 # newest events, so many per pixel of the crop.

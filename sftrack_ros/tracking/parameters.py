@@ -51,10 +51,7 @@ class Parameters:
     # A template update needs this much activity and time. Raising them saves time, and adapts later.
     template_activity: float = 0.5
     template_us: int = 12_000
-    # The shares of each update in the recent crop and in the usual one. Raising them adapts sooner, and drifts more.
-    recent_rate: float = 0.3
-    usual_rate: float = 0.1
-    least_first_share: float = 0.4  # of the first crop in the anchor; raising it drifts less, and adapts less
+    recent_rate: float = 0.3  # the share of each update in the recent crop; raising it adapts sooner, and drifts more
 
     # A lost target is sought in one place for so many events on the sensor, and so long. Raising them saves time.
     search_events: int = 48
