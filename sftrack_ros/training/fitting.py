@@ -1,6 +1,5 @@
 """Fit a stage in a folder, from which a killed run resumes."""
 
-import math
 import os
 import sys
 from dataclasses import replace
@@ -52,7 +51,7 @@ def fit(model: SlowFast, work: Work, batches: stages.Batches, folder: Path, mach
         precision="bf16-mixed" if machine.mixed_precision else "32-true",
         gradient_clip_val=stage.recipe.gradient_limit,
         max_steps=schedule.steps,
-        max_epochs=math.ceil(schedule.steps / stages.STEPS_PER_EPOCH),
+        max_epochs=-1,
         reload_dataloaders_every_n_epochs=1,
         plugins=[WholeCheckpoints()],
         callbacks=[ModelCheckpoint(folder, name, enable_version_counter=False), *bars],

@@ -42,7 +42,8 @@ class Stage(LightningModule):
 
     def train_dataloader(self) -> DataLoader[Any]:
         """Batches are numbered through the stage, so a resumed run gets those that it would have had."""
-        steps, batches = range(self.global_step, self._work.schedule.steps)[:STEPS_PER_EPOCH], self._batches
+        left = STEPS_PER_EPOCH - self.global_step % STEPS_PER_EPOCH  # Lightning resumes with an epoch of one step
+        steps, batches = range(self.global_step, self._work.schedule.steps)[:left], self._batches
         if steps:
             batches.prepare(self.global_step)
         numbers = [step * self.trainer.world_size + self.global_rank for step in steps]
@@ -63,7 +64,7 @@ class Stage(LightningModule):
         if not all(weight.isfinite().all() for weight in self.model.state_dict().values()):
             raise InputError(f"stage {self._work.stage} diverged by step {self.global_step}: give it a lower rate")
         means = [f"{name} {mean:.3f}" for name, mean in self.trainer.callback_metrics.items() if name != "loss"]
-        if self.trainer.is_global_zero:
+        if self.trainer.is_global_zero and means:
             stage, steps = self._work.stage, self._work.schedule.steps
             log.info("%s, step %d of %d: %s", stage, self.global_step, steps, ", ".join(means))
 
