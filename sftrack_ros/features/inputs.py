@@ -16,7 +16,7 @@ NEAR = 0.75  # boxes from the target's centre, within which an event is a point 
 MOST_SCANNED = 1024
 
 # The sizes of the presence model's inputs, which `tracking.presence` fills.
-EVIDENCE, MEMORY = 32, 64
+EVIDENCE, MEMORY = 33, 64
 
 
 def search_inputs(samples: Samples, view: Rect, count: int, stride: int = 1) -> Arrays:

@@ -25,6 +25,7 @@ class Activity(NamedTuple):
     inside: int
     on: int  # those of them that are ON
     around: int
+    everywhere: int
 
 
 class Window:
@@ -38,11 +39,11 @@ class Window:
     def aim(self, box: Rect) -> None:
         """Keep what comes round this box from now on, and count the activity anew."""
         self._depth = _aim(self._state, tuple(box.at_least(SMALLEST_VIEW)), *self._sensor)
-        self.activity = Activity(0, 0, 0)
+        self.activity = Activity(0, 0, 0, 0)
 
     def feed(self, samples: Samples) -> None:
-        self.count, *counts = _feed(samples, self._ring, self._state)
-        self.activity = Activity(*counts)
+        self.count, inside, on, around = _feed(samples, self._ring, self._state)
+        self.activity = Activity(inside, on, around, self.activity.everywhere + len(samples))
 
     def since(self, count: int = 0) -> Samples:
         """The samples that have come since there were `count`, as far back as a crop reads."""

@@ -27,7 +27,7 @@ def wander(rng: Generator, speed: NDArray, low: ArrayLike, high: ArrayLike) -> N
 def pauses(rng: Generator, frames: int) -> NDArray:
     """A factor on speed that falls to 0 now and then, gently or at once."""
     signal = wave(rng, np.arange(frames), rng.uniform(50, 200)) + rng.uniform(0, 0.4)
-    return np.clip(signal * log_uniform(rng, 2, 30), 0, 1)
+    return np.clip(signal * log_uniform(rng, 2, 15), 0, 1)
 
 
 def bounce(rng: Generator, speed: NDArray, low: ArrayLike, high: ArrayLike) -> NDArray:

@@ -30,7 +30,7 @@ def random_scene(rng: Generator) -> Scene:
     speed = random_speed(rng)
     if rng.random() < 0.25:  # a long rest, perhaps from the start or to the end
         start = rng.uniform(-25, 150)
-        speed *= rest_between(FRAMES, start, start + rng.uniform(50, 180), log_uniform(rng, 1, 30))
+        speed *= rest_between(FRAMES, start, start + rng.uniform(50, 180), log_uniform(rng, 3, 30))
     kind = list(_KINDS)[rng.choice(len(_KINDS), p=list(_KINDS.values()))]
     scene = kind(rng, speed)
     _add_hazards(rng, scene)
@@ -172,7 +172,7 @@ def _crossing(rng: Generator, sprite: Sprite, size: float, frame: float, place: 
 def _passed_by(rng: Generator, speed: NDArray) -> Scene:
     """The target rests, and a stranger passes over or under it."""
     size, start = log_uniform(rng, 10, 40), rng.uniform(50, 90)
-    speed[:] = rest_between(FRAMES, start, rng.uniform(190, 260), log_uniform(rng, 1, 30))
+    speed[:] = rest_between(FRAMES, start, rng.uniform(190, 260), log_uniform(rng, 3, 30))
     target, stranger = random_mover(rng, random_sprite(rng), size, 128, speed), random_sprite(rng)
     frame, own_size = start + rng.uniform(45, 80), size * log_uniform(rng, 0.7, 1.6)
     scene = _scene(rng, target, 128, log_uniform(rng, 0.04, 0.5), pans=0)
@@ -198,14 +198,14 @@ def _a_leaver(rng: Generator, speed: NDArray) -> Scene:
 
 
 _KINDS: dict[Callable[[Generator, NDArray], Scene], float] = {
-    _an_object: 0.3,
+    _an_object: 0.27,
     _a_speck: 0.22,
     _a_patch: 0.1,
     _a_marking: 0.07,
     _a_body: 0.11,
     _one_of_a_row: 0.05,
     _passed_by: 0.08,
-    _a_leaver: 0.07,
+    _a_leaver: 0.1,
 }
 
 
@@ -243,7 +243,7 @@ def _add_hazards(rng: Generator, scene: Scene) -> None:
         scene.noisy.append(Patch(x, y, log_uniform(rng, 1.5, 25), rate))
     if rng.random() < 0.06:
         scene.light = rng.uniform(0.03, 0.2) * np.sin(AT * rng.uniform(0.1, 1))
-    if rng.random() < 0.08:
+    if rng.random() < 0.1:
         mover = random_mover(rng, random_sprite(rng), size, scene.width, random_speed(rng))
         other = _scene(rng, mover, scene.width, log_uniform(rng, 0.1, 0.7), pans=0.7)
         scene.cut = int(rng.integers(90, 210)), replace(other, sensor=scene.sensor)

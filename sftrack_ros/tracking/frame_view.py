@@ -33,7 +33,7 @@ NEVER = 2**62
 class FrameView:
     """A frame holds the events from its start up to its end. `frames` are a benchmark's own, as rows of those in µs."""
 
-    activity = Activity(0, 0, 0)
+    activity = Activity(0, 0, 0, 0)
 
     def __init__(
         self,

@@ -31,7 +31,8 @@ class MotionFilter(Filter):
         verdict = self.presence.weigh(seen, around, span_us, activity)
         trust = 0.5 + 0.5 * tanh((seen.logit + limits.trust_logit) / 2)
         if not self._on_trial:  # a place that the search found must be followed before it can be judged
-            trust *= min(verdict.found / limits.veto_below, 1)
+            low, high = limits.veto
+            trust *= min(max((verdict.found - low) / (high - low), 0), 1)
         # Passes on much the same events repeat one error, which must not add up.
         fresh = activity.inside / self.view.area + self.speed * span_us
         shares = (-expm1(-fresh / limits.full_activity[axis // 2]) for axis in range(4))

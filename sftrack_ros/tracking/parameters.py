@@ -41,7 +41,7 @@ class Parameters:
     # How far a pass corrects the box. Raising one of the first two follows the network more, and the others less.
     trust_logit: float = 1.0  # added to the network's, as the target was here a moment ago
     half_gain_error: float = 0.15  # the expected error, in boxes, that halves a correction
-    veto_below: float = 0.4  # the probability of its having found the target under which a pass counts for less
+    veto: tuple[float, float] = 0.2, 0.55  # probabilities of its having found the target: for none of it, and for all
     full_activity: tuple[float, float] = 0.02, 1.0  # with travel, for 63% of the centre's correction and of the size's
     coasting: float = 0.7  # the share of its speed that an unseen target keeps at each pass; raising it coasts farther
     # The velocity is a mean over this travel, or this time if that is less. Raising them gives less noise, more lag.
@@ -57,3 +57,4 @@ class Parameters:
     search_events: int = 48
     search_us: int = 2000
     found_logit: float = 1.5  # from which the box moves to that place; raising it tries fewer wrong objects
+    rested_logit: float = 3.0  # likewise if it was at rest, and so is more likely hidden than gone

@@ -32,12 +32,15 @@ class Presence:
         self.after_gap = False
         self._surprise = 0j  # how far the last pass lay from its prediction
         self._clear = filter.box, filter.time_us, 0.0  # where, when and how fast a network last saw it clearly
-        self._usual: tuple[float, ...] = ()  # fading means of the logs of its rate, its passes' spans and its area
+        self._usual: tuple[
+            float, ...
+        ] = ()  # fading means of the logs of its rate, spans and area, and the sensor's rate
 
     def weigh(self, seen: Estimate, around: Rect, span_us: int, activity: Activity) -> Verdict:
         """Call before the filter takes in the pass."""
         filter = self._filter
-        current = log((activity.inside + 1) / filter.view.area / span_us), log(span_us), log(filter.box.area)
+        own, others = activity.inside + 1, max(activity.everywhere - activity.inside - activity.around, 0) + 2
+        current = log(own / filter.view.area / span_us), log(span_us), log(filter.box.area), log(others / span_us)
         evidence = *seen.cues, *self._motion(seen.box, around, span_us), *self._history(current, activity, span_us)
         self.inputs["evidence"] = np.array([[evidence]], np.float32).clip(-4, 4)
         (outputs,) = self._model.run("presence", [self.inputs])
@@ -58,7 +61,7 @@ class Presence:
 
     def _history(self, current: tuple[float, ...], activity: Activity, span_us: int) -> tuple[float, ...]:
         filter, view, (clear_box, clear_us, clear_speed) = self._filter, self._filter.view, self._clear
-        rate, span, area = (new - old for old, new in zip(self._usual or current, current, strict=True))
+        rate, span, area, elsewhere = (new - old for old, new in zip(self._usual or current, current, strict=True))
         return (
             *(log(count / view.area + 0.003) / 3 for count in (activity.inside, activity.around / 4)),
             (2 * activity.on - activity.inside) / (activity.inside + 4),
@@ -68,4 +71,5 @@ class Presence:
             log1p(hypot(*view.change_to(clear_box)[:2])),
             log1p(clear_speed * max(filter.time_us + span_us - clear_us, 0)) / 2,
             *(not self._usual, self.after_gap, filter.passes == 0),
+            elsewhere,  # a scene that comes alive as the target falls silent has changed
         )

@@ -35,7 +35,7 @@ class Target:
 
     def _begin(self, at: int, now_us: int) -> None:
         self._first, self._at, self.now_us = 0, at, now_us  # it reads the events from one number up to the other
-        self._fast_passes, self._slow_us, self._searched = 0, now_us, (at, now_us)
+        self._fast_passes, self._slow_us, self._searched, self._rested = 0, now_us, (at, now_us), False
         self._gaps, self._search = Gaps(self._history, at), Search(self._history, self._find, self.filter.box, at)
 
     def wait_to_be_seen(self) -> None:
@@ -100,6 +100,7 @@ class Target:
             self._fast_passes, self._slow_us = 0, self.now_us
         if self.filter.sure:
             self._search.note(self.filter.box, self._at)
+            self._rested = self.filter.state == State.STILL and self.filter.seen
         return seen
 
     def accumulation_inputs(self) -> Arrays | None:
@@ -121,7 +122,8 @@ class Target:
         if self._at - searched_at < limits.search_events or self.now_us - searched_us < self.view.search_us:
             return
         self._searched = self._at, self.now_us
-        if found := self._search.look(self._first, self._at, max(limits.found_logit, self._logit), self.filter.box):
+        least_logit = max(limits.rested_logit if self._rested else limits.found_logit, self._logit)
+        if found := self._search.look(self._first, self._at, least_logit, self.filter.box):
             self.filter.move(found.box, self.now_us)
             self._place(self._first, found.logit)
 

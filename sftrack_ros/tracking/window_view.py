@@ -20,6 +20,7 @@ from sftrack_ros.tracking.template import Template
 from sftrack_ros.tracking.view import Crop, Urgency
 
 FEWEST_EVENTS = 3  # that can show anything
+LEAST_AREA = 50  # px², or a speck would get a pass for each event
 SPEED_KNOWN_AFTER = 3  # passes
 RATE_EVENTS = 1024  # the sensor's newest, from which a newly placed target's rate is judged
 
@@ -60,7 +61,7 @@ class WindowView:
         return self._parameters.overdue_travel / self._speed
 
     def urgency(self, now_us: int) -> Urgency:
-        limits, (inside, _, around) = self._parameters, self.window.activity
+        limits, (inside, _, around, _) = self._parameters, self.window.activity
         span_us, tracking = now_us - self.filter.time_us, self.filter.state == State.TRACKING
         activity, travel = inside / self._area, self._speed * span_us * (inside >= FEWEST_EVENTS)
         if span_us <= 0 or not (tracking or inside + around):
@@ -109,7 +110,7 @@ class WindowView:
 
     def _aim(self, span_us: int) -> None:
         """Begin the interval up to the next pass. The window's activity took `span_us`."""
-        limits, self._area, self._speed = self._parameters, self.filter.view.area, self.filter.speed
+        limits, self._area, self._speed = self._parameters, max(self.filter.box.area, LEAST_AREA), self.filter.speed
         activity_us = limits.step_activity * self._area * (span_us + 1) / (self.window.activity.inside + 1e-9)
         self._step_us = math.ceil(min(limits.step_us, limits.step_travel / self._speed, activity_us))
         self.window.aim(self.filter.box)
