@@ -14,6 +14,8 @@ RING = 2**15
 OUTER, INNER = 3.4, 1.5  # the kept region, and that which counts as the target's, in boxes
 TURN, GOLDEN_STEP = 2**32, 0x9E3779B9
 
+UNEVEN_EVENTS, CELLS = 512, 10
+
 # The places in a window's state.
 COUNT, PHASE, THINNING, INSIDE, ON, AROUND = range(6)
 OUTER_REGION, INNER_REGION = 6, 10  # each is left, top, width and height
@@ -45,6 +47,10 @@ class Window:
         self.count, inside, on, around = _feed(samples, self._ring, self._state)
         self.activity = Activity(inside, on, around, self.activity.everywhere + len(samples))
 
+    def is_uneven(self) -> bool:
+        """Whether the newest events cluster more than noise could."""
+        return _is_uneven(self.since()[-UNEVEN_EVENTS:], self._state[OUTER_REGION:])
+
     def since(self, count: int = 0) -> Samples:
         """The samples that have come since there were `count`, as far back as a crop reads."""
         stop = self.count % RING + RING
@@ -60,6 +66,22 @@ def _aim(state: NDArray, box: Centred, width: int, height: int) -> int:
             state[region + axis] = first = min(max(int(box[axis] - half), 0), limit - 1)
             state[region + 2 + axis] = max(min(int(box[axis] + half + 1), limit) - first, 1)
     return min(int(1.25 * LOOK_BACK * OUTER**2 * box[2] * box[3] / state[THINNING]), RING)
+
+
+@kernel
+def _is_uneven(samples: Samples, region: NDArray) -> bool:
+    """Counts the pairs that share a cell. A warm pixel's own do not count."""
+    cell_width, cell_height = -(-region[2] // CELLS), -(-region[3] // CELLS)
+    columns, rows, count, pairs = region[2] // cell_width, region[3] // cell_height, 0, 0
+    counts, last = np.zeros((rows, columns), np.int64), np.full((rows, columns), -1)
+    for sample in samples:
+        x, y = np.int64(sample["x"]), np.int64(sample["y"])
+        column, row = (x - region[0]) // cell_width, (y - region[1]) // cell_height
+        if 0 <= column < columns and 0 <= row < rows and last[row, column] != y << 16 | x:
+            count, pairs, last[row, column] = count + 1, pairs + counts[row, column], y << 16 | x
+            counts[row, column] += 1
+    by_chance = count * (count - 1) / 2 / (rows * columns)
+    return pairs > 1.15 * by_chance + 5 * np.sqrt(by_chance) + 3
 
 
 @kernel(inline="always")

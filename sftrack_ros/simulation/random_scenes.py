@@ -29,7 +29,7 @@ MOST_NOISE = 10  # events for each pixel, over a whole scene
 def random_scene(rng: Generator) -> Scene:
     speed = random_speed(rng)
     if rng.random() < 0.25:  # a long rest, perhaps from the start or to the end
-        start = rng.uniform(-25, 150)
+        start = rng.uniform(-50, 150)
         speed *= rest_between(FRAMES, start, start + rng.uniform(50, 180), log_uniform(rng, 3, 30))
     kind = list(_KINDS)[rng.choice(len(_KINDS), p=list(_KINDS.values()))]
     scene = kind(rng, speed)
@@ -186,11 +186,11 @@ def _a_leaver(rng: Generator, speed: NDArray) -> Scene:
     size, side = log_uniform(rng, 9, 36), 128
     crossing = partial(_crossing, rng, place=side / 2, spread=12)
     sprite = random_sprite(rng)
-    path = crossing(sprite, size, rng.uniform(20, 40))
-    if rng.random() < 0.5:
-        path[140:, :2] = crossing(sprite, size, rng.uniform(225, 245))[140:, :2]
+    path = crossing(sprite, size, rng.uniform(5, 25))
+    if rng.random() < 0.65:
+        path[115:, :2] = crossing(sprite, size, rng.uniform(195, 220))[115:, :2]
     scene = _scene(rng, Actor(sprite, path), side, log_uniform(rng, 0.04, 0.5), pans=0.2)
-    for stranger in (random_sprite(rng) for _ in range(rng.integers(1, 3))):
+    for stranger in (random_sprite(rng) for _ in range(rng.integers(3))):
         scene.behind.append(
             Actor(stranger, crossing(stranger, size * log_uniform(rng, 0.7, 1.4), rng.uniform(150, 240)))
         )
@@ -218,7 +218,7 @@ def _add_company(rng: Generator, scene: Scene, size: float) -> None:
         other = random_mover(rng, sprite, size if twin else own_size, scene.width, random_speed(rng)).poses
         other[:, :2] += path[meeting, :2] + rng.normal(0, size * 0.45, 2) - other[meeting, :2]
         (scene.in_front if rng.random() < 0.45 else scene.behind).append(Actor(sprite, other))
-    if rng.random() < 0.15:
+    if rng.random() < 0.22:
         pan = np.broadcast_to(scene.pan, (FRAMES, 2))
         drift = (AT - FRAMES // 2)[:, None] * rng.normal(0, 0.5, 2) * (rng.random() < 0.4)
         centre = path[rng.integers(60, FRAMES), :2] + drift + (pan - pan[FRAMES // 2]) * (path[0, OPACITY] > 0)

@@ -16,6 +16,7 @@ MOST_ELONGATED = 8.0
 class MotionFilter(Filter):
     def __init__(self, model: Model, box: Rect, now_us: int, sensor: tuple[int, int], parameters: Parameters) -> None:
         super().__init__(box, now_us, sensor, parameters)
+        self.only_noise = False  # whether nothing else has come since it was set
         self.presence, self._on_trial = Presence(model, self), False
         self._recent = [0.0] * 4  # fading sums of the steps' x and y, their µs and their events
 
@@ -29,6 +30,8 @@ class MotionFilter(Filter):
         assert seen is not None
         limits, box, span_us = self._parameters, self.box, max(now_us - self.time_us, 1)
         verdict = self.presence.weigh(seen, around, span_us, activity)
+        moving = verdict.moving * (not self.only_noise)
+        half_error = limits.half_gain_error[0] + moving * (limits.half_gain_error[1] - limits.half_gain_error[0])
         trust = 0.5 + 0.5 * tanh((seen.logit + limits.trust_logit) / 2)
         if not self._on_trial:  # a place that the search found must be followed before it can be judged
             low, high = limits.veto
@@ -37,10 +40,9 @@ class MotionFilter(Filter):
         fresh = activity.inside / self.view.area + self.speed * span_us
         shares = (-expm1(-fresh / limits.full_activity[axis // 2]) for axis in range(4))
         gains = (
-            trust * share / (1 + (error / limits.half_gain_error) ** 2)
-            for share, error in zip(shares, seen.errors, strict=True)
+            trust * share / (1 + (error / half_error) ** 4) for share, error in zip(shares, seen.errors, strict=True)
         )
-        coasting = limits.coasting + trust * (1 - limits.coasting)
+        coasting = (limits.coasting + trust * (1 - limits.coasting)) * min(4 * moving, 1)
         prior = box.shifted(coasting * (around.x - box.x), coasting * (around.y - box.y))
         changes = zip(gains, prior.change_to(seen.box), strict=True)
         self.box = self._bounded(prior.changed([gain * change for gain, change in changes]))
@@ -53,7 +55,7 @@ class MotionFilter(Filter):
         ]
         self.velocity = across / recent_us, down / recent_us
         self.time_us, self.span_us, self.passes = now_us, span_us, self.passes + 1
-        self._judge(verdict.present, verdict.moving > 0.5)
+        self._judge(verdict.present, moving > 0.5)
         self._on_trial &= not self.sure
 
     def lose(self, now_us: int) -> None:

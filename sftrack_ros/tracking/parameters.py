@@ -40,7 +40,7 @@ class Parameters:
 
     # How far a pass corrects the box. Raising one of the first two follows the network more, and the others less.
     trust_logit: float = 1.0  # added to the network's, as the target was here a moment ago
-    half_gain_error: float = 0.15  # the expected error, in boxes, that halves a correction
+    half_gain_error: tuple[float, float] = 0.045, 0.15  # in boxes, that halves it: at rest, and in motion
     veto: tuple[float, float] = 0.2, 0.55  # probabilities of its having found the target: for none of it, and for all
     full_activity: tuple[float, float] = 0.02, 1.0  # with travel, for 63% of the centre's correction and of the size's
     coasting: float = 0.7  # the share of its speed that an unseen target keeps at each pass; raising it coasts farther

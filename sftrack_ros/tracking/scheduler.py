@@ -19,13 +19,17 @@ class Scheduler:
     def answer(self, targets: Sequence[Target], start: int, end: int, now_us: int) -> None:
         """Bring the boxes up to `now_us` by accumulation. Only a target that would get away has passes first."""
         if targets and start < end:
-            time_us: float = self._history.time_of(start)
-            parts = min(max((now_us - time_us) // 1000, FEWEST_PARTS), MOST_PARTS)
-            shortest_us = (now_us - time_us) // parts + 1
-            while (time_us := time_us + max(min(each.view.stride_us() for each in targets), shortest_us)) < now_us:
-                start = self._history.number_at(int(time_us), start)
+            span_us = now_us - self._history.time_of(start)
+            shortest_us = span_us // min(max(span_us // 1000, FEWEST_PARTS), MOST_PARTS) + 1
+            while start < end:
+                until_us = self._history.time_of(start) + max(
+                    min(each.view.stride_us() for each in targets), shortest_us
+                )
+                if until_us >= now_us:
+                    break
+                start = self._history.number_at(int(until_us), start)
                 for target in targets:
-                    target.feed(start, int(time_us))
+                    target.feed(start, int(until_us))
                 self._passes(targets, Urgency.DUE)
         for target in targets:
             target.feed(end, now_us)

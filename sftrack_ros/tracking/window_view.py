@@ -85,6 +85,7 @@ class WindowView:
         return Crop(view, search_inputs(samples, view, points or self._points, stride))
 
     def estimate(self, crop: Crop, outputs: Arrays, network: str, reach: float) -> Estimate:
+        self.filter.only_noise = not (self.filter.seen or self.window.is_uneven())
         logit, rival, *values = _read(outputs["cells"][0], crop.inputs["image"][0], reach).tolist()
         cues = logit / 3, rival / 3, network == "slow", *(error + 2.5 for error in values[4:8]), *values[8:]
         return Estimate(crop.around.changed(values), logit, [math.exp(error) for error in values[4:8]], cues)

@@ -57,9 +57,11 @@ class Runner(Tracker):
         live, events = rng.random() < 0.35, events[footage.ends[start] :]
         count = int(np.exp(rng.uniform(3.2, 6))) if live else 30
         packets = np.split(events, events["t"].searchsorted(start_us + np.linspace(0, span_us, count)[1:-1]))
-        if rng.random() < 0.05:  # some are lost
-            del packets[(at := rng.integers(len(packets))) : at + rng.integers(1, 5)]
-        for packet in packets:
+        broken_at = rng.integers(len(packets) // 8, len(packets) * 2 // 3) if rng.random() < 0.25 else len(packets)
+        del packets[broken_at : broken_at + rng.integers(1, len(packets) // 5)]  # some are lost
+        for i, packet in enumerate(packets):
+            if i == broken_at and rng.random() < 0.5:
+                self.restart(footage.width, footage.height, keep_target=True)
             if len(notes.passes["verdicts"]) >= MOST_PASSES or notes.astray > MOST_ASTRAY:
                 break
             if live:
