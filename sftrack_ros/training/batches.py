@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
+from sftrack_ros.features.crop import SEARCH_FACTOR
 from sftrack_ros.features.graph import GRID
 from sftrack_ros.model.functions import Tensors
 from sftrack_ros.training.recorder import IMAGE_SCALE
@@ -25,7 +26,17 @@ def draw_batch(sample_files: Sequence[Tensors], pass_files: Sequence[Tensors], s
     mirror(batch, rng)
     for name in "template", "image":
         batch[name] = batch[name] / IMAGE_SCALE
+    swerve(batch, rng)
     return {name: tensor.float() for name, tensor in batch.items()}
+
+
+def swerve(batch: Tensors, rng: Generator) -> None:
+    """Move the newest events as if some targets had left their predicted paths. Too few do so by themselves."""
+    points, count = batch["new_points"], len(batch["shift"])
+    spreads = rng.choice([0, 0.04, 0.15], (count, 1), p=[0.5, 0.25, 0.25])
+    swerves = points.new_tensor(spreads * rng.standard_normal((count, 2)))
+    points[..., :2] += swerves[:, None] * (1 - points[..., 2:3]) * points[..., 3:4].abs() * 2 / SEARCH_FACTOR
+    batch["shift"] += swerves
 
 
 def _rows(files: Sequence[Tensors], count: int, rng: Generator) -> Tensors:

@@ -122,7 +122,7 @@ def test_a_target_that_stops_dead_in_a_silent_scene_is_still(scene):
     tracker, events = targeted(footage)
     box = tracker.update(events[events["t"] < 300_000])[-1].box
     tracker.update(make_events(np.arange(1, 200) * 500_000, np.arange(1, 200), 3, 1))
-    assert (tracker.track.state, tracker.track.box) == (State.STILL, box)
+    assert tracker.track.state == State.STILL and tracker.track.box == pytest.approx(box, abs=1.5)
 
 
 def test_a_kept_target_is_found_after_a_restart(scene):

@@ -157,7 +157,7 @@ def test_hybrid_uses_the_slow_network_however_long_the_packets(scene):
             tracker.answer(packet)
             tracker.refine()
         boxes.append(tracker.track.box)
-    assert boxes[0] != boxes[1] and boxes[0] == pytest.approx(boxes[1], abs=8)
+    assert boxes[0] != boxes[1] and Rect.of(boxes[0]).overlap(Rect.of(boxes[1])) > 0.8
 
 
 def test_a_box_older_than_the_history_is_refused():
