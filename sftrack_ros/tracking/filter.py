@@ -11,6 +11,7 @@ from sftrack_ros.features.window import Activity
 from sftrack_ros.tracking.parameters import Parameters
 
 LONGEST_COAST = 2.0  # boxes
+DOUBTED = 0.25  # the highest score of a box that a rule holds for lost
 
 
 class Estimate(NamedTuple):
@@ -49,7 +50,7 @@ class Filter(ABC):
         if moving and present > limits.found_above:
             self.seen = self._confirmed = True
         if not self._confirmed or self.box.share_in_view(*self.sensor) < limits.least_in_view:
-            present = min(present, 0.5)
+            present = min(present, DOUBTED)
         if present < (limits.found_above if self.state == State.LOST else limits.lost_below):
             self.state = State.LOST
         else:

@@ -26,6 +26,7 @@ from sftrack_ros.tracking.filter import Estimate, ThresholdFilter
 from sftrack_ros.tracking.parameters import Parameters
 from sftrack_ros.tracking.view import Crop, Urgency
 
+SLOW_FRAMES = 5
 SMALLEST_SIDE = 10
 NEVER = 2**62
 
@@ -48,6 +49,7 @@ class FrameView:
         assert model.framing is not None
         self._points, self._history, self._frames = model.points, history, frames
         self._frame_us, self._boxes_per_frame = model.framing
+        self.slow_us: tuple[float, float] = (SLOW_FRAMES * self._frame_us,) * 2
         self.search_us = self._frame_us if frames is None else math.inf  # the paper does not search
         begun = np.empty((0, 2)) if frames is None else frames[frames[:, 0] < now_us]
         start_us, end_us = begun[-1].tolist() if len(begun) else (now_us - self._frame_us, now_us)

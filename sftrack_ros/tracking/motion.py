@@ -30,7 +30,7 @@ class MotionFilter(Filter):
         assert seen is not None
         limits, box, span_us = self._parameters, self.box, max(now_us - self.time_us, 1)
         verdict = self.presence.weigh(seen, around, span_us, activity)
-        moving = verdict.moving * (not self.only_noise)
+        moving = verdict.moving
         half_error = limits.half_gain_error[0] + moving * (limits.half_gain_error[1] - limits.half_gain_error[0])
         trust = 0.5 + 0.5 * tanh((seen.logit + limits.trust_logit) / 2)
         if not self._on_trial:  # a place that the search found must be followed before it can be judged
@@ -55,7 +55,7 @@ class MotionFilter(Filter):
         ]
         self.velocity = across / recent_us, down / recent_us
         self.time_us, self.span_us, self.passes = now_us, span_us, self.passes + 1
-        self._judge(verdict.present, moving > 0.5)
+        self._judge(verdict.present, moving > 0.5 and not self.only_noise)
         self._on_trial &= not self.sure
 
     def lose(self, now_us: int) -> None:

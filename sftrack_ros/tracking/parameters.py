@@ -26,35 +26,33 @@ class Parameters:
     overdue_activity: float = 4.0
     accumulation: bool = True  # without it, boxes between passes follow the velocity alone
 
-    # In hybrid mode the slow network makes a pass after so many fast ones and so long. Raising them saves time.
-    fast_passes: int = 2
-    slow_us: int = 6000
+    slow_us: int = 2000  # in hybrid mode, between the slow network's passes; raising it saves time, and costs accuracy
 
     # Probabilities of presence. Raising one gives fewer false boxes and more `lost` ones.
-    lost_below: float = 0.6
-    found_above: float = 0.8
-    sure_above: float = 0.85  # under it the template is left alone, and hybrid mode uses the slow network
+    lost_below: float = 0.5
+    found_above: float = 0.7
+    sure_above: float = 0.75  # under it the template is left alone, and hybrid mode uses the slow network
     least_in_view: float = 0.3  # the share of a box that must be on the sensor
     gap_travel: float = 0.3  # unseen in a gap of the stream, before the target is lost; raising it risks a stale box
     reach: float = 0.6  # boxes from the prediction; raising it follows sharper turns, and look-alikes more readily
 
     # How far a pass corrects the box. Raising one of the first two follows the network more, and the others less.
-    trust_logit: float = 1.0  # added to the network's, as the target was here a moment ago
+    trust_logit: float = 2.0  # added to the network's, as the target was here a moment ago
     half_gain_error: tuple[float, float] = 0.045, 0.15  # in boxes, that halves it: at rest, and in motion
     veto: tuple[float, float] = 0.2, 0.55  # probabilities of its having found the target: for none of it, and for all
-    full_activity: tuple[float, float] = 0.02, 1.0  # with travel, for 63% of the centre's correction and of the size's
+    full_activity: tuple[float, float] = 0.02, 0.6  # with travel, for 63% of the centre's correction and of the size's
     coasting: float = 0.7  # the share of its speed that an unseen target keeps at each pass; raising it coasts farther
     # The velocity is a mean over this travel, or this time if that is less. Raising them gives less noise, more lag.
     velocity_travel: float = 0.2
     velocity_us: int = 100_000
 
     # A template update needs this much activity and time. Raising them saves time, and adapts later.
-    template_activity: float = 0.5
+    template_activity: float = 0.3
     template_us: int = 12_000
     recent_rate: float = 0.3  # the share of each update in the recent crop; raising it adapts sooner, and drifts more
 
     # A lost target is sought in one place for so many events on the sensor, and so long. Raising them saves time.
     search_events: int = 48
     search_us: int = 2000
-    found_logit: float = 1.5  # from which the box moves to that place; raising it tries fewer wrong objects
-    rested_logit: float = 3.0  # likewise if it was at rest, and so is more likely hidden than gone
+    found_logit: float = 0.7  # from which the box moves to that place; raising it tries fewer wrong objects
+    rested_logit: float = 2.5  # likewise if it was at rest, and so is more likely hidden than gone

@@ -40,14 +40,14 @@ class Scheduler:
 
     def refine(self, targets: Sequence[Target], hurried: bool) -> None:
         if not hurried:
-            self._passes(targets, Urgency.DUE)
+            self._passes(targets, Urgency.DUE, awaited=False)
         for target in targets:
             if not hurried:
                 target.view.update_template()
             target.search()
 
-    def _passes(self, targets: Sequence[Target], least: Urgency) -> None:
-        due = {target: target.network(self.mode) for target in targets if target.urgency >= least}
+    def _passes(self, targets: Sequence[Target], least: Urgency, awaited: bool = True) -> None:
+        due = {target: target.network(self.mode, awaited) for target in targets if target.urgency >= least}
         for network in NETWORKS if due else ():
             chosen = [target for target in due if due[target] == network]
             batch = {target: inputs for target in chosen if (inputs := target.pass_inputs(network))}

@@ -9,7 +9,7 @@ from sftrack_ros.core.track import Mode, State, Track
 from sftrack_ros.features.history import NEVER_US, History
 from sftrack_ros.features.inputs import Arrays
 from sftrack_ros.inference.model import Model
-from sftrack_ros.tracking.filter import Estimate
+from sftrack_ros.tracking.filter import DOUBTED, Estimate
 from sftrack_ros.tracking.gaps import Gaps
 from sftrack_ros.tracking.parameters import Parameters
 from sftrack_ros.tracking.search import Search
@@ -35,7 +35,7 @@ class Target:
 
     def _begin(self, at: int, now_us: int) -> None:
         self._first, self._at, self.now_us = 0, at, now_us  # it reads the events from one number up to the other
-        self._fast_passes, self._slow_us, self._searched, self._rested = 0, now_us, (at, now_us), False
+        self._slow_us, self._searched, self._rested = now_us, (at, now_us), False
         self._gaps, self._search = Gaps(self._history, at), Search(self._history, self._find, self.filter.box, at)
 
     def wait_to_be_seen(self) -> None:
@@ -72,16 +72,15 @@ class Target:
             return Track(now_us, self.id, self.filter.box.box, (0.0, 0.0), score, state)
         box, (vx, vy) = self._box_at(now_us), self.filter.velocity
         if self._gaps.in_doubt or box.share_in_view(*self._history.size) < self._parameters.least_in_view:
-            return Track(now_us, self.id, self.filter.box.box, (0.0, 0.0), min(score, 0.5), State.LOST)
+            return Track(now_us, self.id, self.filter.box.box, (0.0, 0.0), min(score, DOUBTED), State.LOST)
         return Track(now_us, self.id, box.box, (1e6 * vx, 1e6 * vy), score, state)
 
-    def network(self, mode: Mode) -> str:
-        """That of the next pass."""
+    def network(self, mode: Mode, awaited: bool) -> str:
+        """That of the next pass. `awaited` says that the answer waits for it."""
         if mode != "hybrid":
             return mode
-        limits = self._parameters
-        slows_turn = self._fast_passes >= limits.fast_passes and self.now_us - self._slow_us >= limits.slow_us
-        return "slow" if slows_turn or not self.filter.sure else "fast"
+        has_time = self.now_us - self._slow_us >= self.view.slow_us[awaited]
+        return "slow" if has_time or not self.filter.sure else "fast"
 
     def pass_inputs(self, network: str) -> Arrays | None:
         self.crop = self.view.crop(self._box_at(self.now_us), self.now_us, network)
@@ -95,9 +94,8 @@ class Target:
         self.view.passed(seen, self.now_us)
         self._features = outputs.get("features") if outputs and self._parameters.accumulation else None
         self._correction, self._logit = None, seen.logit if seen else -math.inf
-        self._fast_passes += 1
         if network == "slow":
-            self._fast_passes, self._slow_us = 0, self.now_us
+            self._slow_us = self.now_us
         if self.filter.sure:
             self._search.note(self.filter.box, self._at)
             self._rested = self.filter.state == State.STILL and self.filter.seen

@@ -23,6 +23,7 @@ class Crop(NamedTuple):
 
 
 class View(Protocol):
+    slow_us: tuple[float, float]  # between slow passes in hybrid mode: after the answer, and before it
     search_us: float  # the least time between two places of a search
 
     @property

@@ -13,6 +13,7 @@ from sftrack_ros.training.recorder import IMAGE_SCALE
 
 PIECES = 16  # files that a batch draws on
 SAMPLES_PER_RUN = 4  # in a batch, which holds whole runs too, for the presence model
+EVIDENCE_BLUR = 0.1
 STRANGERS = 0.05  # the share of samples that get the template of another file's target
 
 
@@ -20,6 +21,13 @@ def draw_batch(sample_files: Sequence[Tensors], pass_files: Sequence[Tensors], s
     batch, runs = _rows(sample_files, size, rng), _rows(pass_files, max(size // SAMPLES_PER_RUN, 2), rng)
     longest = int(runs["verdicts"].any(2).sum(1).max())
     batch |= {name: tensor[:, :longest] for name, tensor in runs.items()}
+    # Without a blur, of each run and of each pass, the presence model learns its runs by heart.
+    count, passes, values = batch["evidence"].shape
+    blur = (
+        rng.standard_normal((count, 1, values), np.float32)
+        + rng.standard_normal((count, passes, values), np.float32) / 2
+    )
+    batch["evidence"] = batch["evidence"] + EVIDENCE_BLUR * batch["evidence"].new_tensor(blur)
     if strangers := int(STRANGERS * len(batch["box"]) + rng.random()) * (len(sample_files) > 1):
         batch["template"][:strangers] = batch["template"][-strangers:].clone()
         batch["present"][:strangers] = batch["shift_weight"][:strangers] = 0

@@ -52,7 +52,7 @@ def centre(track):
     return track.box[0] + track.box[2] / 2, track.box[1] + track.box[3] / 2
 
 
-@pytest.mark.parametrize(("mode", "passes"), [("fast", (10, 0)), ("slow", (0, 10)), ("hybrid", (7, 3))])
+@pytest.mark.parametrize(("mode", "passes"), [("fast", (10, 0)), ("slow", (0, 10)), ("hybrid", (8, 2))])
 def test_each_frame_gives_a_box_at_its_end(following, mode, passes):
     tracker, model = following(mode)
     tracks = [track for track in tracker.update(ring(10_020, 110_001)) if track.t > 15_000]
