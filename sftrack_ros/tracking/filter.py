@@ -51,7 +51,8 @@ class Filter(ABC):
             self.seen = self._confirmed = True
         if not self._confirmed or self.box.share_in_view(*self.sensor) < limits.least_in_view:
             present = min(present, DOUBTED)
-        if present < (limits.found_above if self.state == State.LOST else limits.lost_below):
+        followed = moving and self.state != State.LOST  # a resting target cannot soon prove a doubt wrong
+        if present < (limits.lost_below if followed else limits.found_above):
             self.state = State.LOST
         else:
             self.state = State.TRACKING if moving else State.STILL

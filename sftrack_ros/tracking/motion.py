@@ -3,21 +3,23 @@
 from math import exp, expm1, tanh
 
 from sftrack_ros.core.rect import Rect
+from sftrack_ros.core.track import State
 from sftrack_ros.features.window import Activity
 from sftrack_ros.inference.model import Model
-from sftrack_ros.tracking.filter import Estimate, Filter
+from sftrack_ros.tracking.filter import DOUBTED, Estimate, Filter
 from sftrack_ros.tracking.parameters import Parameters
 from sftrack_ros.tracking.presence import Presence
 
 SMALLEST_SIDE = 1.5
 MOST_ELONGATED = 8.0
+TELLING_EVENTS = 16  # fewer may hide a faint target, however evenly they fall
 
 
 class MotionFilter(Filter):
     def __init__(self, model: Model, box: Rect, now_us: int, sensor: tuple[int, int], parameters: Parameters) -> None:
         super().__init__(box, now_us, sensor, parameters)
         self.only_noise = False  # whether nothing else has come since it was set
-        self.presence, self._on_trial = Presence(model, self), False
+        self._model, self.presence, self._on_trial, self._matches = model, Presence(model, self), False, 0
         self._recent = [0.0] * 4  # fading sums of the steps' x and y, their µs and their events
 
     def predicted(self, now_us: int, activity: Activity) -> Rect:
@@ -30,7 +32,7 @@ class MotionFilter(Filter):
         assert seen is not None
         limits, box, span_us = self._parameters, self.box, max(now_us - self.time_us, 1)
         verdict = self.presence.weigh(seen, around, span_us, activity)
-        moving = verdict.moving
+        moving = 0.0 if self.only_noise and activity.inside >= TELLING_EVENTS else verdict.moving
         half_error = limits.half_gain_error[0] + moving * (limits.half_gain_error[1] - limits.half_gain_error[0])
         trust = 0.5 + 0.5 * tanh((seen.logit + limits.trust_logit) / 2)
         if not self._on_trial:  # a place that the search found must be followed before it can be judged
@@ -55,8 +57,19 @@ class MotionFilter(Filter):
         ]
         self.velocity = across / recent_us, down / recent_us
         self.time_us, self.span_us, self.passes = now_us, span_us, self.passes + 1
-        self._judge(verdict.present, moving > 0.5 and not self.only_noise)
+        self._try(seen, moving > 0.5)
+        refused = self._on_trial and self.state == State.LOST and seen.logit < 0
+        self._judge(min(verdict.present, DOUBTED) if refused else verdict.present, moving > 0.5 and not self.only_noise)
         self._on_trial &= not self.sure
+
+    def _try(self, seen: Estimate, moving: bool) -> None:
+        """The presence model cannot tell a found target from its twin, and may doubt it for ever. After a run of close
+        matches it begins anew, as with a given box.
+        """
+        close = seen.logit > self._parameters.match_logit and max(seen.errors[:2]) < self._parameters.match_error
+        self._matches = self._matches + 1 if close and moving and self._on_trial and self.state == State.LOST else 0
+        if self._matches == self._parameters.match_passes:
+            self.presence = Presence(self._model, self)
 
     def lose(self, now_us: int) -> None:
         super().lose(now_us)

@@ -30,7 +30,7 @@ class Parameters:
 
     # Probabilities of presence. Raising one gives fewer false boxes and more `lost` ones.
     lost_below: float = 0.5
-    found_above: float = 0.7
+    found_above: float = 0.65  # which a resting target needs too
     sure_above: float = 0.75  # under it the template is left alone, and hybrid mode uses the slow network
     least_in_view: float = 0.3  # the share of a box that must be on the sensor
     gap_travel: float = 0.3  # unseen in a gap of the stream, before the target is lost; raising it risks a stale box
@@ -56,3 +56,6 @@ class Parameters:
     search_us: int = 2000
     found_logit: float = 0.7  # from which the box moves to that place; raising it tries fewer wrong objects
     rested_logit: float = 2.5  # likewise if it was at rest, and so is more likely hidden than gone
+    match_error: float = 0.045  # in boxes, under which a pass there matches closely; raising it lets more strangers in
+    match_logit: float = 1.4  # which it must pass too; raising it lets fewer in
+    match_passes: int = 8  # such passes in a row, after which it is the target; raising it finds it later

@@ -27,9 +27,9 @@ class Scheduler:
                 )
                 if until_us >= now_us:
                     break
-                start = self._history.number_at(int(until_us), start)
+                start = self._history.number_at(int(until_us), start + 1)
                 for target in targets:
-                    target.feed(start, int(until_us))
+                    target.feed(start, self._history.time_of(start - 1))
                 self._passes(targets, Urgency.DUE)
         for target in targets:
             target.feed(end, now_us)

@@ -136,8 +136,10 @@ class Tracker:
         while len(events):
             taken = self._history.add(events[:CHUNK])
             while (end_us := self._completed_step()) is not None:
-                self._answer(self._history.number_at(end_us, self._answered[0]), end_us)
-                told, self._told = self._told, {target.id: target.track(end_us) for target in self._targets}
+                end = self._history.number_at(end_us, self._answered[0])
+                now_us = end_us if self._model.framing else self._history.time_of(end - 1)
+                self._answer(end, now_us)
+                told, self._told = self._told, {target.id: target.track(now_us) for target in self._targets}
                 tracks += [new for id, new in self._told.items() if id not in told or new[1:] != told[id][1:]]
                 self.refine()
             if taken < min(len(events), CHUNK):
