@@ -26,7 +26,9 @@ class Parameters:
     overdue_activity: float = 4.0
     accumulation: bool = True  # without it, boxes between passes follow the velocity alone
 
-    slow_us: int = 2000  # in hybrid mode, between the slow network's passes; raising it saves time, and costs accuracy
+    # In hybrid mode the slow network makes a pass this long after its last: after the answer, and before it. Raising
+    # them saves time, and costs accuracy.
+    slow_us: tuple[int, int] = 2000, 10_000
 
     # Probabilities of presence. Raising one gives fewer false boxes and more `lost` ones.
     lost_below: float = 0.5

@@ -29,7 +29,7 @@ class WindowView:
     def __init__(self, model: Model, history: History, parameters: Parameters, box: Rect, at: int, now_us: int) -> None:
         self._points, self._history, self._parameters = model.points, history, parameters
         self.filter = MotionFilter(model, box, now_us, history.size, parameters)
-        self.slow_us: tuple[float, float] = parameters.slow_us, math.inf
+        self.slow_us: tuple[float, float] = parameters.slow_us
         self.search_us: float = parameters.search_us
         self._accumulated = 0  # the activity at the last accumulation
         self.place(0, at)
