@@ -17,9 +17,10 @@ class Presence(nn.Module):
         self.recurrence = nn.GRU(MEMORY, MEMORY, batch_first=True)
         self.head = nn.Sequential(nn.Linear(2 * MEMORY, MEMORY), nn.ReLU())
         self.output = nn.Linear(MEMORY, len(VERDICTS))
+        self.dropout = nn.Dropout(0.1)  # runs are few beside their passes, and it would learn them by heart
 
     def forward(self, evidence: Tensor, memory: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """From batch x passes x EVIDENCE, the logits of the verdicts after each pass, and the memory after the last."""
         embedded = self.embedding(evidence)
-        past, memory = self.recurrence(embedded, None if memory is None else memory[None])
-        return self.output(self.head(torch.cat([embedded, past], 2))), memory[0]
+        past, memory = self.recurrence(self.dropout(embedded), None if memory is None else memory[None])
+        return self.output(self.head(self.dropout(torch.cat([embedded, past], 2)))), memory[0]
