@@ -1,17 +1,17 @@
-"""Follow one object in an event camera's stream."""
+"""Follow objects in an event camera's stream."""
 
 import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sftrack_ros.core.track import State, Track
+from sftrack_ros.core.track import Detection, State, Track
 from sftrack_ros.errors import InputError
 
 if TYPE_CHECKING:
     from sftrack_ros.recordings.recording import open_recording
     from sftrack_ros.tracking.tracker import Tracker
 
-__all__ = ["InputError", "State", "Track", "Tracker", "open_recording"]
+__all__ = ["Detection", "InputError", "State", "Track", "Tracker", "open_recording"]
 
 # Unless told so before its import, ONNX Runtime keeps an identifier of the machine and reports its use to Microsoft.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

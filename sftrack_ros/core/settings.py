@@ -46,8 +46,17 @@ SETTINGS = {
     "auto_select": Setting(
         True, "With no target given, pick a moving object. It never replaces a target that a user chose.", live=True
     ),
+    "max_targets": Setting(
+        1, "Most targets at once. With auto_select, moving objects fill the free places.", limits=(1, 64)
+    ),
     "camera_info_url": Setting(
         "", "Path or file:// URL of a calibration's YAML, from ROS or Kalibr. Empty means the camera_info topic."
+    ),
+    "target_width": Setting(
+        0.0,
+        "The targets' width in metres, which with a calibration gives their depth. Zero means unknown.",
+        limits=(0.0, 1000.0),
+        live=True,
     ),
     "model": Setting("", "Path of the model to run. Empty means the shipped weights."),
     "device": Setting("auto", "Where the model runs.", choices=("auto", "cpu", "cuda")),

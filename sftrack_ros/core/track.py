@@ -3,6 +3,11 @@
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from sftrack_ros.errors import InputError
+
 Mode = Literal["fast", "slow", "hybrid"]
 DEFAULT_MODE: Mode = "hybrid"
 
@@ -27,6 +32,24 @@ class State(IntEnum):
         return self in (State.TRACKING, State.STILL)
 
 
+class Spread(NamedTuple):
+    """The uncertainty of one quantity and of its rate for each second."""
+
+    variance: float = 0.0
+    covariance: float = 0.0  # of the two
+    rate_variance: float = 0.0
+    acceleration_variance: float = 0.0  # of the rate's own rate, which a prediction takes for zero
+
+    def after(self, seconds: float) -> "Spread":
+        variance, covariance, rate, acceleration = self
+        return Spread(
+            variance + 2 * covariance * seconds + rate * seconds**2 + acceleration * seconds**4 / 4,
+            covariance + rate * seconds + acceleration * seconds**3 / 2,
+            rate + acceleration * seconds**2,
+            acceleration,
+        )
+
+
 class Track(NamedTuple):
     t: int  # µs on the stream's clock: the newest event used
     id: int
@@ -34,3 +57,27 @@ class Track(NamedTuple):
     velocity: tuple[float, float]  # of the centre, px/s
     score: float
     state: State
+    class_id: str = ""  # as a detector named it
+    growth: float = 0.0  # of the log of the box's size, for each second
+    spreads: tuple[Spread, Spread, Spread] = Spread(), Spread(), Spread()  # of centre x and y, and that log
+
+    @property
+    def covariance(self) -> NDArray:
+        """Of centre x, y, vx and vy, as 4x4."""
+        (xx, xu, uu, _), (yy, yv, vv, _), _ = self.spreads
+        return np.array([[xx, 0, xu, 0], [0, yy, 0, yv], [xu, 0, uu, 0], [0, yv, 0, vv]])
+
+    def at(self, t: int) -> "Track":
+        """The track as predicted for a later time, at its present velocity."""
+        if t < self.t:
+            raise InputError(f"a track of {self.t} µs cannot be predicted for the earlier time {t}")
+        seconds, (x, y, width, height), (vx, vy) = (t - self.t) / 1e6, self.box, self.velocity
+        across, down, size = (spread.after(seconds) for spread in self.spreads)
+        return self._replace(t=t, box=(x + vx * seconds, y + vy * seconds, width, height), spreads=(across, down, size))
+
+
+class Detection(NamedTuple):
+    """What another detector saw."""
+
+    box: Box
+    class_id: str = ""

@@ -146,7 +146,7 @@ def _holds_labels(path: Path) -> bool:
 
 
 def _format(track: Track) -> str:
-    t, target, (x, y, w, h), (vx, vy), score, state = track
+    t, target, (x, y, w, h), (vx, vy), score, state, *_ = track
     return f"{t / 1e6:.6f},{target},{x:.2f},{y:.2f},{w:.2f},{h:.2f},{vx:.1f},{vy:.1f},{score:.3f},{state!s}\n"
 
 

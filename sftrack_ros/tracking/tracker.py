@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from sftrack_ros.core.rect import Rect
 from sftrack_ros.core.settings import check_box, check_setting
-from sftrack_ros.core.track import DEFAULT_MODE, Box, Mode, State, Track
+from sftrack_ros.core.track import DEFAULT_MODE, Box, Detection, Mode, State, Track
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.array import EVENT, Events, as_events, plain
 from sftrack_ros.events.limits import check_size
@@ -23,7 +23,6 @@ from sftrack_ros.tracking.view import Urgency
 from sftrack_ros.tracking.warm_up import SIZE, warm_up_stream
 from sftrack_ros.tracking.window_view import WindowView
 
-MOST_TARGETS = 64
 MOST_LIVE_EVENTS = 200_000  # of one packet; a larger one is thinned
 CATCH_UP_STEPS = 200  # at most, for a box from the past
 
@@ -46,12 +45,10 @@ class Tracker:
         frames: NDArray | None = None,
         parameters: Parameters = Parameters(),  # noqa: B008 (it is frozen)
     ) -> None:
-        if max_targets not in range(1, MOST_TARGETS + 1):
-            raise InputError(f"max_targets is a whole number from 1 to {MOST_TARGETS}, not {max_targets!r}")
         self._model, self._history, self._parameters = open_model(model, device), History(*SIZE), parameters
         self._scheduler = Scheduler(self._model, self._history, check_setting("mode", mode))
         self._targets: list[Target] = []  # the main one first
-        self.auto_select, self.max_targets, self.shed_events = auto_select, max_targets, 0
+        self.auto_select, self.max_targets, self.shed_events = auto_select, check_setting("max_targets", max_targets), 0
         self._id, self._frames, self._polarities = 0, None, set[float]()
         self._warm_up()
         self._id, self._frames = 0, frames
@@ -109,6 +106,19 @@ class Tracker:
             raise InputError(f"there is no room for another target: max_targets is {self.max_targets}")
         self._targets.append(self._caught_up(box, t))
         return self._id
+
+    def pick(self, x: float, y: float) -> int:
+        """Follow the whole object under this point as the main target, which is lost until it is seen to move."""
+        return self.set_target((x - 15, y - 15, 30, 30))
+
+    def add_detections(self, detections: Sequence[Detection], t: int | None = None) -> list[int | None]:
+        """Take a slower detector's boxes of the stream's time `t`. Returns each one's id; None where there is no room."""
+        ids: list[int | None] = []
+        for detection in detections:
+            near = [each.id for each in self._targets if each.filter.box.overlap(Rect.of(detection.box)) > 0.1]
+            room = len(self._targets) < self.max_targets
+            ids.append(near[0] if near else self.add_target(detection.box, t) if room else None)
+        return ids
 
     def remove_target(self, id: int) -> None:
         if id not in [target.id for target in self._targets]:

@@ -26,7 +26,7 @@ def test_every_field_reads_back_at_every_alignment(frame_id, state):
     header = read.header
     assert (header.stamp.sec, header.stamp.nanosec, header.frame_id) == (1_800_000_000, 123_456_789, frame_id)
     box = (read.x, read.y, read.width, read.height)
-    assert (read.sensor_time_us, read.id, box, (read.vx, read.vy), read.score, read.state) == track
+    assert (read.sensor_time_us, read.id, box, (read.vx, read.vy), read.score, read.state) == track[:6]
     assert getattr(TrackMessage, state.name) == state
 
     read = deserialize_message(wire.pack_bearing(stamp, frame_id, (x, y, w)), Vector3Stamped)
