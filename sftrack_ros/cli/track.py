@@ -61,7 +61,7 @@ def track(
                 newest, rows = row, rows + 1
             if film:
                 update_ms = step.update_ms or update_ms
-                film.add(step.packet.events, step.packet.end_us, newest, update_ms)
+                film.add(step.packet.events, step.packet.end_us, [newest] if newest else [], update_ms)
 
     outcome = "nothing moved; `sftrack info --snapshot` helps to choose a --box"
     if newest:

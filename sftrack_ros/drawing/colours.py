@@ -17,3 +17,18 @@ STATE_COLOURS: dict[State, Colour] = {
     State.LOST: (95, 95, 255),
     State.STALE: (220, 130, 160),
 }
+# None is near that of events or of a lost target. The first is that of tracking.
+TARGET_COLOURS: list[Colour] = [
+    STATE_COLOURS[State.TRACKING],
+    (40, 160, 255),
+    (220, 110, 255),
+    (240, 235, 70),
+    (70, 240, 250),
+    (255, 140, 180),
+    (60, 235, 170),
+    (180, 180, 255),
+]
+
+
+def target_colour(id: int) -> Colour:
+    return TARGET_COLOURS[(id - 1) % len(TARGET_COLOURS)]

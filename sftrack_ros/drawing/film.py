@@ -1,7 +1,7 @@
 """The overlay of a whole recording, as a video at a pace that the eye can follow."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from sftrack_ros.core.track import Track
 from sftrack_ros.drawing.overlay import Overlay, legible_scale
@@ -34,11 +34,11 @@ class Film:
         self._start_us = round(start * 1e6)
         self._frame = -1
 
-    def add(self, events: Events, end_us: int, track: Track | None, latency_ms: float | None) -> None:
-        """`end_us` is the packet's end since the first event; `track` is the newest one so far."""
+    def add(self, events: Events, end_us: int, tracks: Sequence[Track], latency_ms: float | None) -> None:
+        """`end_us` is the packet's end since the first event; `tracks` has each target's newest, the main one first."""
         self._overlay.add(events)
         frame = round(end_us / self.frame_us)
         if frame > self._frame and end_us > self._start_us:
             self._frame = frame
-            picture = self._overlay.draw(track, latency_ms, f"{end_us / 1e6:.3f} s{self._pace}")
+            picture = self._overlay.draw(tracks, latency_ms, f"{end_us / 1e6:.3f} s{self._pace}")
             self._video.add(picture, frame / self._video.frame_rate)

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from sftrack_ros.core.track import State, Track
 from sftrack_ros.drawing.colours import BACKGROUND, LABEL, MUTED, STATE_COLOURS
-from sftrack_ros.drawing.overlay import legible_scale
+from sftrack_ros.drawing.overlay import draw_target, legible_scale
 from sftrack_ros.drawing.pen import Image, draw_box, enlarge, text_width, write
 
 CLOSE_UP_SIZE = (480, 320)
@@ -37,9 +37,14 @@ def with_axes(events: Image, title: str) -> Image:
     return image
 
 
-def close_up(events: Image, label: ArrayLike, track: Track) -> Image:
-    """The part of a sensor-sized picture that holds the label and the tracker's box, with both drawn."""
-    boxes = np.array([label] if track.state == State.IDLE or not track.box[2] else [label, track.box])
+def close_up(events: Image, label: ArrayLike, *tracks: Track) -> Image:
+    """The part of a sensor-sized picture that holds the labels (one, or rows of them) and the tracker's boxes.
+
+    A lone box has its state's colour; several have their own colours and ids.
+    """
+    labels = np.reshape(label, (-1, 4))
+    tracks = tuple(track for track in tracks if track.state != State.IDLE and track.box[2])
+    boxes = np.vstack([labels, *(track.box for track in tracks)])
     low, high = boxes[:, :2].min(axis=0), (boxes[:, :2] + boxes[:, 2:]).max(axis=0)
     sensor, size = np.array(events.shape[1::-1]), np.array(CLOSE_UP_SIZE)
     scale = np.clip((size / (1.8 * (high - low))).min(), min((size / sensor).min(), 4), 4)
@@ -50,9 +55,13 @@ def close_up(events: Image, label: ArrayLike, track: Track) -> Image:
     warp = np.column_stack([np.eye(2) * scale, shift + (scale - 1) / 2])
     image = np.asarray(cv2.warpAffine(events, warp, CLOSE_UP_SIZE, flags=cv2.INTER_NEAREST), np.uint8)
     placed = boxes * scale + [*shift, 0, 0]
-    draw_box(image, placed[0], LABEL)
-    for box in placed[1:]:
-        draw_box(image, box, STATE_COLOURS[track.state], solid=track.state.has_target)
+    for box in placed[: len(labels)]:
+        draw_box(image, box, LABEL)
+    for track, box in zip(tracks, placed[len(labels) :], strict=True):
+        if len(tracks) > 1:
+            draw_target(image, track, box)
+        else:
+            draw_box(image, box, STATE_COLOURS[track.state], solid=track.state.has_target)
     return image
 
 

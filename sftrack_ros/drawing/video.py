@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from sftrack_ros.core.outputs import replacing
-from sftrack_ros.drawing.colours import BACKGROUND, MUTED, STATE_COLOURS, TEXT
+from sftrack_ros.drawing.colours import BACKGROUND, MUTED, STATE_COLOURS, TARGET_COLOURS, TEXT
 from sftrack_ros.drawing.overlay import EVENT_COLOURS
 from sftrack_ros.drawing.pen import Image
 from sftrack_ros.errors import InputError
@@ -84,7 +84,7 @@ class _Palette:
     """The overlay's own colours. With one palette for all frames and no dither, a GIF stays small."""
 
     def __init__(self) -> None:
-        inks = np.array([TEXT, MUTED, *STATE_COLOURS.values()])
+        inks = np.array([TEXT, MUTED, *STATE_COLOURS.values(), *TARGET_COLOURS])
         shades = (inks * strength for strength in (1, 0.75, 0.5, 0.25))
         colours = np.vstack([BACKGROUND, np.array(BACKGROUND) // 4, *EVENT_COLOURS[:, ::2], *shades]).astype(np.uint8)
         self._argb = np.full((256, 4), 255, np.uint8)

@@ -1,6 +1,5 @@
 """From a sensor pixel to an undistorted ray, and the calibration files that describe it."""
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -9,6 +8,7 @@ from urllib.parse import unquote
 import cv2
 import numpy as np
 import yaml
+from numpy.typing import NDArray
 
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.limits import Size
@@ -73,13 +73,20 @@ class Lens:
 
     def ray(self, u: float, v: float) -> tuple[float, float, float] | None:
         """The unit vector in the optical frame, or None for a pixel that the calibration does not reach."""
-        pixel, matrix, terms = np.array([[[u, v]]], float), self._matrix, self._terms
+        rays = self.rays(np.array([u, v], float))
+        return None if rays is None else tuple(rays.tolist())
+
+    def rays(self, pixels: NDArray) -> NDArray | None:
+        """Likewise for pixels along the last axis; None unless it reaches them all."""
+        flat, matrix, terms = pixels.reshape(-1, 1, 2), self._matrix, self._terms
+        rays = np.ones((len(flat), 1, 3))
         if self._fisheye:
-            x, y = cv2.fisheye.undistortPoints(pixel, matrix, terms).ravel().tolist()
+            rays[..., :2] = cv2.fisheye.undistortPoints(flat, matrix, terms)
         else:
-            ideal = cv2.undistortImagePoints(pixel, matrix, terms, None, CRITERIA).ravel()
-            x, y = ((ideal - matrix[:2, 2]) / matrix.diagonal()[:2]).tolist()
+            ideal = cv2.undistortImagePoints(flat, matrix, terms, None, CRITERIA).reshape(flat.shape)
+            rays[..., :2] = (ideal - matrix[:2, 2]) / matrix.diagonal()[:2]
         project = cv2.fisheye.projectPoints if self._fisheye else cv2.projectPoints
-        again = project(np.array([[[x, y, 1]]]), ORIGIN, ORIGIN, matrix, terms)[0]
-        length = math.hypot(x, y, 1)
-        return (x / length, y / length, 1 / length) if math.dist(again.flat, (u, v)) < MAX_MISS_PX else None
+        again = project(rays, ORIGIN, ORIGIN, matrix, terms)[0].reshape(flat.shape)
+        if not np.abs(again - flat).max() < MAX_MISS_PX:
+            return None
+        return (rays / np.linalg.norm(rays, axis=-1, keepdims=True)).reshape(*pixels.shape[:-1], 3)

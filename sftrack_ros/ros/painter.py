@@ -43,7 +43,7 @@ def paint(topic: str, pipe: Connection, memory: Any) -> None:
                 image = Image(width=overlay.width, height=overlay.height, step=3 * overlay.width, encoding="bgr8")
                 image.header.stamp.sec, image.header.stamp.nanosec = divmod(stamp_ns, 10**9)
                 image.header.frame_id = frame_id
-                image.data = array.array("B", overlay.draw(track, latency_ms).tobytes())
+                image.data = array.array("B", overlay.draw([track], latency_ms).tobytes())
                 publisher.publish(image)
         finally:
             node.destroy_node()

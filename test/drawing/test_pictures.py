@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from sftrack_ros.core.track import State, Track
-from sftrack_ros.drawing.colours import BACKGROUND, LABEL, OFF, ON, STATE_COLOURS
+from sftrack_ros.drawing.colours import BACKGROUND, LABEL, OFF, ON, STATE_COLOURS, target_colour
 from sftrack_ros.drawing.film import Film, choose_slowdown
 from sftrack_ros.drawing.overlay import Overlay
 from sftrack_ros.drawing.stills import close_up, with_axes
@@ -12,8 +12,8 @@ from sftrack_ros.evaluation.offline import packets
 from sftrack_ros.events.array import make_events
 
 
-def track(box=(100, 80, 60, 40), state=State.TRACKING):
-    return Track(0, 1, box, (0, 0), 0.9, state)
+def track(box=(100, 80, 60, 40), state=State.TRACKING, id=1):
+    return Track(0, id, box, (0, 0), 0.9, state)
 
 
 def extent(image, colour, tolerance=60):
@@ -40,19 +40,38 @@ def test_a_flood_shows_its_newest_events():
 
 
 @pytest.mark.parametrize("state", [State.TRACKING, State.STILL, State.LOST, State.STALE])
-def test_the_box_has_its_states_colour_and_is_whole_only_round_a_target(state):
-    image = Overlay(320, 240).draw(track(state=state), latency_ms=0.3)
-    assert extent(image[30:], STATE_COLOURS[state], 110) == pytest.approx((100, 50, 60, 40), abs=2)
-    assert (tuple(image[80, 130]) != BACKGROUND) == state.has_target
+def test_a_box_keeps_its_colour_is_whole_only_round_a_target_and_names_any_other_state(state):
+    image = Overlay(640, 480).draw([track(), track((300, 200, 60, 40), state, 2)], latency_ms=0.3)
+    assert extent(image[78:], target_colour(1)) == pytest.approx((100, 2, 60, 40), abs=3)
+    assert extent(image[198:], target_colour(2)) == pytest.approx((300, 2, 60, 40), abs=3)
+    assert (tuple(image[200, 330]) != BACKGROUND) == state.has_target
+    assert (image[180:198, 300:308] != BACKGROUND).any()  # the id
+    assert (image[180:198, 312:] != BACKGROUND).any() == (state != State.TRACKING)
+
+
+def test_each_target_has_a_trail_which_ends_when_it_is_lost():
+    overlay = Overlay(320, 240)
+    overlay.draw([track((20, 80, 20, 20)), track((20, 180, 20, 20), id=2)])
+    image = overlay.draw([track((200, 180, 20, 20), id=2), track((200, 80, 20, 20))])
+    assert image[88:92, 100].max(axis=0) == pytest.approx(target_colour(1), abs=15)
+    assert image[188:192, 100].max(axis=0) == pytest.approx(target_colour(2), abs=15)
+    image = overlay.draw([track((200, 80, 20, 20), State.LOST), track((200, 180, 20, 20), id=2)])
+    assert (image[88:92, 100] == BACKGROUND).all() and (image[188:192, 100] != BACKGROUND).any()
+
+
+def test_a_close_up_holds_several_labels_and_targets():
+    labels = [(100, 100, 20, 20), (200, 150, 20, 20)]
+    image = close_up(np.zeros((480, 640, 3), np.uint8), labels, track((130, 100, 20, 20)), track(labels[1], id=2))
+    assert extent(image, target_colour(1))[0] < extent(image, target_colour(2))[0]
 
 
 def test_no_box_is_drawn_while_idle():
-    assert (Overlay(320, 240).draw(track(state=State.IDLE))[30:] == BACKGROUND).all()
+    assert (Overlay(320, 240).draw([track(state=State.IDLE)])[30:] == BACKGROUND).all()
 
 
 @pytest.mark.parametrize("size", [(1, 1), (4096, 2), (3, 500)])
 def test_odd_sensors_and_far_boxes_are_drawn(size):
-    image = Overlay(*size).draw(track((-1e12, 5, 3e12, 1e-3)), 1e6, "note")
+    image = Overlay(*size).draw([track((-1e12, 5, 3e12, 1e-3)), track((1e12, -1e12, 5, 5))], 1e6, "note")
     assert image.shape == (size[1], size[0], 3)
     assert with_axes(image, "title").shape[0] > size[1]
 
@@ -87,11 +106,11 @@ def test_a_video_has_the_box_and_the_slowed_length_without_the_long_silence(tmp_
     with open_video(tmp_path / name) as video:
         film = Film(video, 641, 201, slowdown=100)
         for packet in packets([events], film.frame_us):
-            film.add(packet.events, packet.end_us, track(), 0.2)
+            film.add(packet.events, packet.end_us, [track()], 0.2)
     with av.open(str(tmp_path / name)) as container:
         assert container.streams.video[0].codec_context.name == codec
         frames = list(container.decode(video=0))
     assert frames[-1].time == pytest.approx(1 + 1, abs=0.06)
     assert len(frames) == pytest.approx(video.frame_rate + 2, abs=1)
     picture = frames[-1].to_ndarray(format="bgr24")
-    assert extent(picture[40:], STATE_COLOURS[State.TRACKING]) == pytest.approx((100, 40, 60, 40), abs=4)
+    assert extent(picture[78:], target_colour(1)) == pytest.approx((100, 2, 60, 40), abs=4)

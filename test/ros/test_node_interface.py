@@ -31,7 +31,7 @@ from vision_msgs.msg import Detection2DArray
 
 from sftrack_ros.core.settings import NO_BOX, SETTINGS
 from sftrack_ros.core.track import State
-from sftrack_ros.drawing.colours import STATE_COLOURS
+from sftrack_ros.drawing.colours import target_colour
 
 
 def nanoseconds(message):
@@ -240,9 +240,7 @@ def test_the_overlay_is_drawn_for_a_subscriber_at_a_capped_rate(live):
     reply = next(each for each in camera.rig.replies if each.stamp_ns == nanoseconds(image))
     x, y, width, height = map(round, reply.box)
     pixels = np.frombuffer(image.data, np.uint8).reshape(720, 1280, 3).astype(int)
-    assert (
-        np.abs(pixels[y + height - 2 : y + height + 2, x + width // 2] - STATE_COLOURS[reply.state]).max(1).min() < 40
-    )
+    assert np.abs(pixels[y + height - 2 : y + height + 2, x + width // 2] - target_colour(reply.id)).max(1).min() < 40
     assert len(np.unique(pixels[y + 5 : y + height - 5, x + 5 : x + width - 5].reshape(-1, 3), axis=0)) > 4
     live.probe.node.destroy_subscription(list(live.probe.node.subscriptions)[-1])
     live.probe.wait_until(lambda: not live.painters())
