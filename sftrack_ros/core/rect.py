@@ -44,6 +44,17 @@ class Rect(NamedTuple):
         across, down = (other.x - x) / width, (other.y - y) / height
         return across, down, math.log(other.width / width), math.log(other.height / height)
 
+    def joined(self, other: "Rect") -> "Rect":
+        """The least box that holds both."""
+        (left, right), (top, bottom) = (
+            (
+                min(each[axis] - each[axis + 2] / 2 for each in (self, other)),
+                max(each[axis] + each[axis + 2] / 2 for each in (self, other)),
+            )
+            for axis in (0, 1)
+        )
+        return Rect.of((left, top, right - left, bottom - top))
+
     def shared_area(self, other: "Rect") -> float:
         across = min((self.width + other.width) / 2 - abs(self.x - other.x), self.width, other.width)
         down = min((self.height + other.height) / 2 - abs(self.y - other.y), self.height, other.height)

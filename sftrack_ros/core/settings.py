@@ -121,6 +121,16 @@ def check_box(value: Any, name: str = "the box", sensor: tuple[int, int] | None 
     return x, y, width, height
 
 
+def check_point(value: Any, sensor: tuple[int, int]) -> tuple[float, float]:
+    try:
+        x, y = map(_number, value)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"the point must be two numbers, x and y, not {value!r}") from None
+    if not (0 <= x <= sensor[0] and 0 <= y <= sensor[1]):
+        raise InputError("the point {:g},{:g} lies outside the {}x{} sensor".format(x, y, *sensor))
+    return x, y
+
+
 def _number(value: Any) -> float:
     if isinstance(value, bool | str | bytes):  # float would take these
         raise TypeError

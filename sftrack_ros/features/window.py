@@ -1,5 +1,6 @@
 """The events round a target, thinned to its size."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ OUTER, INNER = 3.4, 1.5  # the kept region, and that which counts as the target'
 TURN, GOLDEN_STEP = 2**32, 0x9E3779B9
 
 UNEVEN_EVENTS, CELLS = 512, 10
+KEPT_RADIUS = 0.45  # in boxes
+NO_BOXES = np.zeros((0, 4))
 
 # The places in a window's state.
 COUNT, PHASE, THINNING, INSIDE, ON, AROUND = range(6)
@@ -38,13 +41,14 @@ class Window:
         self.feed(samples)
         self.aim(box)
 
-    def aim(self, box: Rect) -> None:
-        """Keep what comes round this box from now on, and count the activity anew."""
+    def aim(self, box: Rect, neighbours: Sequence[Rect] = ()) -> None:
+        """Keep what comes round this box from now on, but for what only a neighbour covers. Count the activity anew."""
+        self._boxes = np.array([box, *neighbours]) if neighbours else NO_BOXES
         self._depth = _aim(self._state, tuple(box.at_least(SMALLEST_VIEW)), *self._sensor)
         self.activity = Activity(0, 0, 0, 0)
 
     def feed(self, samples: Samples) -> None:
-        self.count, inside, on, around = _feed(samples, self._ring, self._state)
+        self.count, inside, on, around = _feed(samples, self._ring, self._state, self._boxes)
         self.activity = Activity(inside, on, around, self.activity.everywhere + len(samples))
 
     def is_uneven(self) -> bool:
@@ -94,8 +98,22 @@ def _within(samples: Samples, region: NDArray) -> int:
     return mask
 
 
+@kernel(inline="always")
+def _is_a_neighbours(x: int, y: int, boxes: NDArray) -> bool:
+    """The first box is the target's own. An event away from its middle goes to a nearer box that covers it."""
+    own = 0.0
+    for i in range(len(boxes)):
+        across, down = abs(x + 0.5 - boxes[i, 0]) / (boxes[i, 2] + 2), abs(y + 0.5 - boxes[i, 1]) / (boxes[i, 3] + 2)
+        distance = across**2 + down**2
+        if not i:
+            own = distance
+        elif max(across, down) < 0.65 and own > max(distance, KEPT_RADIUS**2):
+            return True
+    return False
+
+
 @kernel
-def _feed(samples: Samples, ring: Samples, state: NDArray) -> tuple[int, int, int, int]:
+def _feed(samples: Samples, ring: Samples, state: NDArray, boxes: NDArray) -> tuple[int, int, int, int]:
     count, phase, weight, inside, on, around = state[:OUTER_REGION]
     left, top, width, height = state[INNER_REGION:]
     for first in range(0, len(samples), 64):
@@ -104,9 +122,9 @@ def _feed(samples: Samples, ring: Samples, state: NDArray) -> tuple[int, int, in
             sample, mask = samples[uint64(first + lowest_one(mask))], mask & (mask - 1)
             # Not every n-th event, which could fall in step with the stream and keep only one edge.
             phase = (phase + GOLDEN_STEP) & (TURN - 1)
-            if phase * weight >= TURN:
-                continue
             x, y, at = np.int64(sample["x"]), np.int64(sample["y"]), count & (RING - 1)
+            if phase * weight >= TURN or _is_a_neighbours(x, y, boxes):
+                continue
             for place in (np.uint32(at), np.uint32(at + RING)):
                 ring[place]["x"], ring[place]["y"], ring[place]["weight"] = x, y, sample["weight"] * weight
             near = weight * ((np.uint64(x - left) < np.uint64(width)) & (np.uint64(y - top) < np.uint64(height)))

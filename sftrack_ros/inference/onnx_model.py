@@ -23,6 +23,7 @@ class _Function(NamedTuple):
 
 
 class OnnxModel:
+    batch = 1
     framing: Framing | None = None
 
     def __init__(self, folder: Path) -> None:
@@ -37,8 +38,8 @@ class OnnxModel:
             raise InputError(f"{folder} was exported by a newer sftrack (format {version})")
         names = dict.fromkeys([*NETWORKS, *(f"{name}_template" for name in NETWORKS), *checksums])
         self._functions = {name: _load(folder / f"{name}.onnx", checksums.get(name)) for name in names}
-        if "presence" not in names:  # format 1
-            self._functions["presence"] = _load(WEIGHTS / "presence.onnx", None)
+        if version == 1:
+            self._functions |= {name: _load(WEIGHTS / f"{name}.onnx", None) for name in ("presence", "propose")}
         for name in NETWORKS:
             template, search = self._functions[f"{name}_template"], self._functions[name]
             fits = all(search.inputs.get(key) == shape for key, shape in template.outputs.items())
@@ -61,7 +62,7 @@ def _load(path: Path, checksum: int | None) -> _Function:
         raise InputError(f"cannot load {path}: {error}") from error
 
 
-@lru_cache(maxsize=6)
+@lru_cache(maxsize=8)
 def _function(content: bytes) -> _Function:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1

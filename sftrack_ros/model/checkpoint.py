@@ -60,9 +60,10 @@ def fill(module: nn.Module, weights: Mapping[str, Tensor], source: str) -> None:
     module.load_state_dict(weights)
 
 
-def shipped_presence() -> dict[str, Tensor]:
-    """It reads only what any network gives, so it serves one that has none of its own."""
-    return {name: tensor for name, tensor in load_file(weights_file(WEIGHTS)).items() if name.startswith("presence.")}
+def shipped_parts() -> dict[str, Tensor]:
+    """The presence model and the proposal network suit any tracker, so they serve one that has none of its own."""
+    weights = load_file(weights_file(WEIGHTS))
+    return {name: tensor for name, tensor in weights.items() if name.startswith(("presence.", "proposer."))}
 
 
 def _read(path: Path) -> tuple[ModelConfig, dict[str, Tensor]]:
@@ -72,8 +73,8 @@ def _read(path: Path) -> tuple[ModelConfig, dict[str, Tensor]]:
         version = header.pop("format")
         if version <= FORMAT:
             config, weights = ModelConfig.from_json(header), load_file(path)
-            if version == 1 and not config.reads_frames:  # it has neither an accumulator nor a presence model
-                return replace(config, untrained=(*config.untrained, "accumulator")), weights | shipped_presence()
+            if version == 1 and not config.reads_frames:  # it has the two trackers alone
+                return replace(config, untrained=(*config.untrained, "accumulator")), weights | shipped_parts()
             return config, weights
     except (SafetensorError, KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{path} does not hold sftrack weights") from error

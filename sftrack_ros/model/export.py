@@ -16,6 +16,7 @@ from sftrack_ros.core.rect import Rect
 from sftrack_ros.errors import InputError
 from sftrack_ros.features.crop import CHANNELS, SAMPLE, TEMPLATE_BINS, TEMPLATE_CROPS
 from sftrack_ros.features.inputs import EVIDENCE, MEMORY, accumulation_inputs, search_inputs
+from sftrack_ros.features.tile import TILE_BINS, TILE_CHANNELS
 from sftrack_ros.model.config import FORMAT, MANIFEST
 from sftrack_ros.model.functions import Function, Tensors, functions_of
 from sftrack_ros.model.slowfast import SlowFast
@@ -52,7 +53,7 @@ def write_manifest(folder: Path, points: int, checksums: dict[str, int]) -> None
 def _examples(points: int) -> Tensors:
     nothing, box = np.zeros(0, SAMPLE), Rect(20.0, 20.0, 20.0, 20.0)
     arrays = search_inputs(nothing, box, points) | accumulation_inputs(nothing, box, box, box)
-    shapes = {"evidence": (1, 1, EVIDENCE), "memory": (1, MEMORY)}
+    shapes = {"evidence": (1, 1, EVIDENCE), "memory": (1, MEMORY), "tile": (1, TILE_CHANNELS, TILE_BINS, TILE_BINS)}
     return {key: torch.from_numpy(array) for key, array in arrays.items()} | {
         key: torch.zeros(shape) for key, shape in shapes.items()
     }

@@ -64,7 +64,10 @@ def _compact(model: SlowFast, fast: Network) -> dict[str, Callable[..., Tensors]
         logits, memory = model.presence(evidence, memory)
         return {"probabilities": logits.sigmoid(), "new_memory": memory}
 
-    return {"accumulate": accumulate, "presence": presence}
+    def propose(tile: Tensor) -> Tensors:
+        return dict(zip(("objects", "clicked"), model.proposer(tile), strict=True))
+
+    return {"accumulate": accumulate, "presence": presence, "propose": propose}
 
 
 def _base_network(model: SlowFast, name: str) -> tuple[Callable[..., Tensors], ...]:

@@ -1,4 +1,4 @@
-"""The slow and the fast tracker: one network, configured twice. `compact` has two small models beside them."""
+"""The slow and the fast tracker: one network, configured twice. `compact` has three small models beside them."""
 
 import logging
 from collections.abc import Sequence
@@ -18,6 +18,7 @@ from sftrack_ros.model.layers import Block
 from sftrack_ros.model.patches import PatchEmbedding
 from sftrack_ros.model.pixel_graph import PixelGraphEncoder, Points
 from sftrack_ros.model.presence import Presence
+from sftrack_ros.model.proposer import Proposer
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +84,7 @@ class SlowFast(nn.Module):
         self.config = config
         self.slow, self.fast = Network(config.slow), Network(config.fast)
         if not config.reads_frames:
-            self.accumulator, self.presence = Accumulator(config), Presence()
+            self.accumulator, self.presence, self.proposer = Accumulator(config), Presence(), Proposer()
 
     @classmethod
     def from_config(cls, size: str) -> "SlowFast":

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from sftrack_ros.simulation import textures
-from sftrack_ros.simulation.actor import Actor, Sprite, poses
+from sftrack_ros.simulation.actor import GLOW, OPACITY, Actor, Sprite, poses
 from sftrack_ros.simulation.camera import Image, Sensor
 from sftrack_ros.simulation.motion import bounce, log_uniform, pauses, wander, wave
 
@@ -100,3 +100,14 @@ def random_mover(rng: Generator, sprite: Sprite, size: float, side: int, speed: 
     angle = rng.choice([0, rng.uniform(0, 7)]) + sometimes(0.5, 0.5, 250) + sometimes(0.15, 3, 500)
     roll, glow = sometimes(0.25, 2, 400), sometimes(0.3, 0.6, 400)
     return Actor(sprite, poses(centre, extent, angle, flap, sometimes(0.25, 0.5, 120), roll, glow))
+
+
+def random_speck(rng: Generator, size: float, side: int, speed: NDArray) -> Actor:
+    """A few pixels, which may blink and fade."""
+    shade = np.full((16, 16), rng.choice([-1, 1]) * log_uniform(rng, 0.4, 2))
+    sprite = Sprite(shade, textures.silhouette(rng, 16, str(rng.choice(["blob", "disc", "block"]))))
+    path = random_mover(rng, sprite, size, side, speed).poses
+    path[:, GLOW] += (rng.random() < 0.4) * rng.uniform(0, 0.5) * rng.standard_normal(FRAMES)
+    if rng.random() < 0.5:
+        path[:, OPACITY] = np.clip(rng.uniform(0.5, 1.2) + wave(rng, AT, rng.uniform(40, 300)), 0, 1)
+    return Actor(sprite, path)

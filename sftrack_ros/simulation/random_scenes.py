@@ -9,7 +9,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
 from sftrack_ros.simulation import textures
-from sftrack_ros.simulation.actor import GLOW, OPACITY, Actor, Sprite, poses
+from sftrack_ros.simulation.actor import OPACITY, Actor, Sprite, poses
 from sftrack_ros.simulation.motion import log_uniform, rest_between, wander, wave
 from sftrack_ros.simulation.noise import Patch
 from sftrack_ros.simulation.random_parts import (
@@ -17,6 +17,7 @@ from sftrack_ros.simulation.random_parts import (
     FRAMES,
     random_mover,
     random_sensor,
+    random_speck,
     random_speed,
     random_sprite,
     random_surface,
@@ -62,21 +63,12 @@ def _an_object(rng: Generator, speed: NDArray) -> Scene:
 
 
 def _a_speck(rng: Generator, speed: NDArray) -> Scene:
-    """A few pixels against the sky, which may blink and fade, among others of its kind."""
-
-    def speck(size: float, speed: NDArray) -> Actor:
-        shade = np.full((16, 16), rng.choice([-1, 1]) * log_uniform(rng, 0.4, 2))
-        sprite = Sprite(shade, textures.silhouette(rng, 16, str(rng.choice(["blob", "disc", "block"]))))
-        path = random_mover(rng, sprite, size, 96, speed).poses
-        path[:, GLOW] += (rng.random() < 0.4) * rng.uniform(0, 0.5) * rng.standard_normal(FRAMES)
-        if rng.random() < 0.5:
-            path[:, OPACITY] = np.clip(rng.uniform(0.5, 1.2) + wave(rng, AT, rng.uniform(40, 300)), 0, 1)
-        return Actor(sprite, path)
-
+    """A few pixels against the sky, among others of its kind."""
     size = log_uniform(rng, 1.3, 9)
-    scene = _scene(rng, speck(size, speed), 96, log_uniform(rng, 0.03, 0.6), pans=0.5)
+    scene = _scene(rng, random_speck(rng, size, 96, speed), 96, log_uniform(rng, 0.03, 0.6), pans=0.5)
     scene.backdrop *= (textures.clouds(rng, 224) > rng.uniform(-0.5, 1.5)).astype(np.float32)
-    scene.behind = [speck(size * log_uniform(rng, 0.6, 1.6), random_speed(rng)) for _ in range(rng.integers(4))]
+    for _ in range(rng.integers(4)):
+        scene.behind.append(random_speck(rng, size * log_uniform(rng, 0.6, 1.6), 96, random_speed(rng)))
     noise, keep = log_uniform(rng, 2e-5, 1e-2), log_uniform(rng, 0.15, 1)
     scene.sensor = scene.sensor._replace(blur=rng.uniform(0.3, 1), noise=noise, keep=keep)
     return scene

@@ -11,7 +11,8 @@ from sftrack_ros.errors import InputError
 from sftrack_ros.simulation import textures
 from sftrack_ros.simulation.actor import Actor, Sprite, poses
 from sftrack_ros.simulation.camera import Sensor
-from sftrack_ros.simulation.motion import bounce, rest_between, wander, wave
+from sftrack_ros.simulation.motion import bounce, log_uniform, rest_between, wander, wave
+from sftrack_ros.simulation.noise import Patch
 from sftrack_ros.simulation.stage import Footage, Scene, film
 
 WIDTH, HEIGHT, FRAMES = 346, 260, 600
@@ -181,6 +182,63 @@ def speck(rng: Generator) -> Scene:
     return replace(scene, sensor=scene.sensor._replace(keep=0.5), frame_us=10_000)
 
 
+def _several(rng: Generator, actors: list[Actor], relief: float = 0.25) -> Scene:
+    return replace(_scene(rng, actors[0], relief), behind=actors[1:], frame_us=2000)
+
+
+def unlike(rng: Generator) -> Scene:
+    """Five different objects wander and cross."""
+    return _several(rng, [_actor(rng, _path(rng, rng.uniform(0.4, 1)), rng.uniform(18, 42)) for _ in range(5)])
+
+
+def alike(rng: Generator) -> Scene:
+    """Six identical balls do."""
+    ball = _sprite(rng, "disc")
+    return _several(rng, [Actor(ball, poses(_path(rng, rng.uniform(0.5, 1), 50), 15)) for _ in range(6)])
+
+
+def panning(rng: Generator) -> Scene:
+    """Three objects do, before a moving camera."""
+    others = [_actor(rng, _path(rng), rng.uniform(22, 40)) for _ in range(2)]
+    return replace(camera_motion(rng), behind=others, frame_us=2000)
+
+
+def circling(rng: Generator) -> Scene:
+    """Sixteen balls circle, each in its own part of the view."""
+    ball, middles = _sprite(rng, "disc"), (np.indices((4, 4)).reshape(2, 16).T + 0.5) * [WIDTH / 4, HEIGHT / 4]
+    turns = (rng.uniform(0, 7) + AT * rng.choice([-1, 1]) * rng.uniform(0.02, 0.04) for _ in middles)
+    paths = (middle + 20 * np.c_[np.cos(turn), np.sin(turn)] for middle, turn in zip(middles, turns, strict=True))
+    return _several(rng, [Actor(ball, poses(path, 16)) for path in paths])
+
+
+def noisy_corner(rng: Generator) -> Scene:
+    """Most events come from a region of dense noise."""
+    patch = Patch(*rng.choice([0.15, 0.85], 2) * [WIDTH, HEIGHT], 30, 0.1)
+    return replace(_scene(rng, _actor(rng, _path(rng), 28)), noisy=[patch], frame_us=2000)
+
+
+def flying_ball(rng: Generator) -> Scene:
+    """A small ball flies before a moving camera."""
+    return replace(camera_motion(rng), target=_actor(rng, _path(rng, 0.9), 14, "disc"), frame_us=2000)
+
+
+def lamp(rng: Generator) -> Scene:
+    """A large lamp glows at 100 Hz."""
+    place, glow = np.tile(rng.uniform(50, 200, 2), (FRAMES, 1)), 0.8 * np.sin(2 * np.pi * AT / 10)
+    return replace(
+        _scene(rng, _actor(rng, _path(rng), 28)), behind=[Actor(_sprite(rng, "disc"), poses(place, 44, glow=glow))]
+    )
+
+
+def curving(rng: Generator) -> Scene:
+    """A ball swings on a curved path, at 100 to 1,000 px/s, and nears or recedes."""
+    turns = np.outer(AT, rng.uniform(0.004, 0.012, 2)) + rng.uniform(0, 7, 2)
+    path = np.array([WIDTH, HEIGHT]) / 2 + rng.uniform(50, 100, 2) * np.sin(turns)
+    size = rng.uniform(16, 30) * np.exp(rng.uniform(-0.4, 0.4) * (2 * AT / FRAMES - 1))
+    frame_us = 1e6 * np.hypot(*np.diff(path, axis=0).T).mean() / log_uniform(rng, 100, 1000)
+    return replace(_scene(rng, Actor(_sprite(rng, "disc"), poses(path, size[:, None]))), frame_us=int(frame_us))
+
+
 HARD_SCENES: dict[str, Callable[[Generator], Scene]] = {
     scene.__name__: scene
     for scene in (
@@ -191,7 +249,12 @@ HARD_SCENES: dict[str, Callable[[Generator], Scene]] = {
 TRAPS: dict[str, Callable[[Generator], Scene]] = {
     scene.__name__: scene for scene in (passer, newcomer, cut, creeping, bouncing, speck)
 }
-SCENES = {"demo": demo, **HARD_SCENES, **TRAPS}
+CROWDS: dict[str, Callable[[Generator], Scene]] = {
+    scene.__name__: scene for scene in (unlike, alike, panning, circling)
+}
+# Each has one mover, which is hard to find without a box.
+DECOYS: dict[str, Callable[[Generator], Scene]] = {scene.__name__: scene for scene in (noisy_corner, flying_ball, lamp)}
+SCENES = {"demo": demo, **HARD_SCENES, **TRAPS, **CROWDS, **DECOYS, "curving": curving}
 
 
 def make_scene(name: str, seed: int = 0) -> Footage:

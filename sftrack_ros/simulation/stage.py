@@ -62,6 +62,14 @@ class Footage:
         boxes = self.boxes * (self.visible >= HIDDEN_BELOW)[:, None]
         return np.column_stack([(self.times_us - self.events["t"][0]) / 1e6, boxes])[self.label_frames]
 
+    @property
+    def labels_of_all(self) -> dict[int, NDArray]:
+        """Likewise by id, for scenes whose other actors are all movers that stay in view."""
+        times = self.labels[:, :1]
+        return dict(
+            enumerate([self.labels, *(np.hstack([times, boxes[self.label_frames]]) for boxes in self.others)], 1)
+        )
+
 
 def film(scene: Scene, rng: np.random.Generator) -> Footage:
     target, count = scene.target, len(scene.target.poses)

@@ -30,6 +30,8 @@ class Filter(ABC):
         self.velocity = 0.0, 0.0  # px/µs
         self.span_us = parameters.pass_us  # between the last two passes
         self.passes = 0  # since the box was placed
+        self.errors: Sequence[float] = (0.05,) * 4  # expected, of the box's change at the last pass
+        self.neighbours: Sequence[Rect] = ()  # the other targets that a crop may show
         self.seen = False  # whether it has ever been seen to move
         self.state, self.score, self.sure, self._confirmed = State.STILL, 1.0, True, True
         self._judge(1.0, moving=False)

@@ -61,6 +61,9 @@ class FrameView:
         self._first, self._end = first, end
         self._accumulated_us = self.filter.time_us
 
+    def reframe(self, box: Rect) -> None:
+        self.filter.box, self.template = box, None
+
     def feed(self, start: int, end: int) -> None:
         self._end = end
 
@@ -100,8 +103,8 @@ class FrameView:
     def passed(self, seen: Estimate | None, now_us: int) -> None:
         self._accumulated_us = now_us
 
-    def update_template(self) -> None:
-        """The paper keeps the first."""
+    def update_template(self) -> bool:
+        return False  # the paper keeps the first
 
     def accumulation_inputs(self, crop: Crop, predicted: Rect, now_us: int) -> Arrays | None:
         """The last frame's graph, grown by the events since."""

@@ -1,6 +1,6 @@
 """The compact model's filter: each pass corrects the box as far as its error and the presence model allow."""
 
-from math import exp, expm1, tanh
+from math import exp, expm1, sqrt, tanh
 
 from sftrack_ros.core.rect import Rect
 from sftrack_ros.core.track import State
@@ -40,7 +40,9 @@ class MotionFilter(Filter):
             trust *= min(max((verdict.found - low) / (high - low), 0), 1)
         # Passes on much the same events repeat one error, which must not add up.
         fresh = activity.inside / self.view.area + self.speed * span_us
-        shares = (-expm1(-fresh / limits.full_activity[axis // 2]) for axis in range(4))
+        crowding = max((box.shared_area(other) / sqrt(box.area * other.area) for other in self.neighbours), default=0)
+        freedom = [1 / (1 + (crowding / half) ** 2) for half in limits.half_gain_crowding]
+        shares = (-expm1(-fresh / limits.full_activity[axis // 2]) * freedom[axis // 2] for axis in range(4))
         gains = (
             trust * share / (1 + (error / half_error) ** 4) for share, error in zip(shares, seen.errors, strict=True)
         )
@@ -48,6 +50,8 @@ class MotionFilter(Filter):
         prior = box.shifted(coasting * (around.x - box.x), coasting * (around.y - box.y))
         changes = zip(gains, prior.change_to(seen.box), strict=True)
         self.box = self._bounded(prior.changed([gain * change for gain, change in changes]))
+
+        self.errors = [error / (0.1 + 0.9 * trust * freedom[0]) for error in seen.errors]
 
         kept = exp(-self.speed * span_us / limits.velocity_travel - min(fresh, 0.3) - span_us / limits.velocity_us)
         moved = self.passes > 0  # the first pass mostly mends the given box

@@ -61,3 +61,27 @@ class Parameters:
     match_error: float = 0.045  # in boxes, under which a pass there matches closely; raising it lets more strangers in
     match_logit: float = 1.4  # which it must pass too; raising it lets fewer in
     match_passes: int = 8  # such passes in a row, after which it is the target; raising it finds it later
+
+    # Finding movers. Raising a logit gives fewer wrong targets, and picks the right ones later.
+    lead_logit: float = -1.5  # of a sweep's proposal, for a tile of its own
+    candidate_logit: float = -0.5  # of that, for being followed
+    confirmed_above: float = 3.0  # of the sum over the checks, for being a target
+    refuted_below: float = -5.0  # likewise for being given up again
+    most_candidates: int = 6  # raising it finds a crowd sooner, and takes more time
+    # A check follows this travel, of a candidate and of a picked target, or so many passes. Raising them saves time.
+    check_travel: tuple[float, float] = 0.2, 1.0
+    check_side: float = 16.0  # px, which a smaller box counts as for that
+    check_passes: int = 40  # a candidate that has not travelled in them is dropped
+    backdrop_px: float = 20.0  # of its path, that are compared with the backdrop's; raising it tells slower movers
+
+    # Raising an overlap renews templates more often, starts more targets, and lets two stay longer on one object.
+    fitting_overlap: float = 0.6  # of a detection or a proposal with its target, under which it corrects the box
+    matching_overlap: float = 0.1  # from which a detection can be a target's
+    same_overlap: float = 0.5  # from which two boxes hold the same object
+    # Raising these keeps ids over longer losses, and gives them to other objects more often.
+    patience_us: tuple[int, int] = 2_000_000, 500_000  # before a lost target is given up: detected, and picked
+    return_distance: float = 2.0  # in boxes, within which a new object is a lost target
+    together_travel: float = 2.5  # side by side, after which two picked targets are parts of one object
+    # The share of a box that a neighbour covers, which halves the correction of its centre, and of its size. Raising
+    # them follows a turn in a crowd sooner, and swaps look-alikes more often.
+    half_gain_crowding: tuple[float, float] = 0.2, 0.01

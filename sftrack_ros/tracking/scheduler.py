@@ -1,6 +1,6 @@
 """What runs before an answer and what after it, for all the targets in batches. Files and live streams share it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from sftrack_ros.core.track import Mode
 from sftrack_ros.features.history import History
@@ -16,7 +16,7 @@ class Scheduler:
     def __init__(self, model: Model, history: History, mode: Mode) -> None:
         self._model, self._history, self.mode = model, history, mode
 
-    def answer(self, targets: Sequence[Target], start: int, end: int, now_us: int) -> None:
+    def answer(self, targets: Sequence[Target], start: int, end: int, now_us: int, accumulate: bool = True) -> None:
         """Bring the boxes up to `now_us` by accumulation. Only a target that would get away has passes first."""
         if targets and start < end:
             span_us = now_us - self._history.time_of(start)
@@ -30,24 +30,30 @@ class Scheduler:
                 start = self._history.number_at(int(until_us), start + 1)
                 for target in targets:
                     target.feed(start, self._history.time_of(start - 1))
-                self._passes(targets, Urgency.DUE)
+                self._passes([each for each in targets if each.urgency], targets)
         for target in targets:
             target.feed(end, now_us)
-        self._passes(targets, Urgency.OVERDUE)
-        if batch := {target: inputs for target in targets if (inputs := target.accumulation_inputs())}:
+        self._passes([each for each in targets if each.urgency == Urgency.OVERDUE], targets)
+        if accumulate and (batch := {target: inputs for target in targets if (inputs := target.accumulation_inputs())}):
             for target, outputs in zip(batch, self._model.run("accumulate", list(batch.values())), strict=True):
                 target.take_accumulation(outputs)
 
-    def refine(self, targets: Sequence[Target], hurried: bool) -> None:
-        if not hurried:
-            self._passes(targets, Urgency.DUE, awaited=False)
+    def slices(self, targets: Sequence[Target], hurried: bool = False) -> Iterator[None]:
+        """The work after an answer, in slices of about one pass. Those that are left undone come up again."""
+        due = (
+            [] if hurried else sorted((each for each in targets if each.urgency), key=lambda each: each.filter.time_us)
+        )
+        for first in range(0, len(due), self._model.batch):
+            self._passes(due[first : first + self._model.batch], targets, awaited=False)
+            yield
         for target in targets:
-            if not hurried:
-                target.view.update_template()
-            target.search()
+            if (not hurried and target.view.update_template()) or target.search():
+                yield
 
-    def _passes(self, targets: Sequence[Target], least: Urgency, awaited: bool = True) -> None:
-        due = {target: target.network(self.mode, awaited) for target in targets if target.urgency >= least}
+    def _passes(self, targets: Sequence[Target], everyone: Sequence[Target], awaited: bool = True) -> None:
+        due = {target: target.network(self.mode, awaited) for target in targets}
+        for target in targets:
+            target.meet(everyone)
         for network in NETWORKS if due else ():
             chosen = [target for target in due if due[target] == network]
             batch = {target: inputs for target in chosen if (inputs := target.pass_inputs(network))}

@@ -1,47 +1,115 @@
 """One object that is followed: its view of the events, its filter, and the search for it when it is lost."""
 
 import math
+from collections.abc import Sequence
+from enum import IntEnum
 
 from numpy.typing import NDArray
 
 from sftrack_ros.core.rect import Rect
-from sftrack_ros.core.track import Mode, State, Track
+from sftrack_ros.core.track import Mode, Spread, State, Track
+from sftrack_ros.features.crop import SMALLEST_VIEW
 from sftrack_ros.features.history import NEVER_US, History
 from sftrack_ros.features.inputs import Arrays
 from sftrack_ros.inference.model import Model
 from sftrack_ros.tracking.filter import DOUBTED, Estimate
 from sftrack_ros.tracking.gaps import Gaps
+from sftrack_ros.tracking.kinematics import Kinematics
 from sftrack_ros.tracking.parameters import Parameters
+from sftrack_ros.tracking.path import Path
 from sftrack_ros.tracking.search import Search
 from sftrack_ros.tracking.view import Crop, Urgency, View
+
+
+class Origin(IntEnum):
+    GIVEN = 0  # by a user
+    DETECTED = 1
+    PICKED = 2
 
 
 class Target:
     """The scheduler asks the targets for a function's inputs, runs that on them all, and hands each its outputs."""
 
-    def __init__(self, identity: int, view: View, model: Model, history: History, parameters: Parameters, at: int):
-        self.id, self.view, self.filter = identity, view, view.filter
+    def __init__(self, origin: Origin, view: View, model: Model, history: History, parameters: Parameters, at: int):
+        self.id, self.origin, self.class_id, self.view, self.filter = 0, origin, "", view, view.filter
+        self.neighbours: list[Target] = []
+        self.point: tuple[float, float] | None = None  # of a click, until an object is found there
         self._model, self._history, self._parameters = model, history, parameters
         self._encoded: dict[str, tuple[Arrays, Arrays]] = {}  # for each network, a template and its encoding
         self._sought = True
         # Of the last pass.
         self.crop: Crop | None = None
         self._features: NDArray | None = None
-        self._logit = -math.inf
+        self.logit = -math.inf
         # Of the last accumulation.
         self._predicted = self.filter.box
         self._correction: tuple[float, ...] | None = None
         self._begin(at, self.filter.time_us)
 
     def _begin(self, at: int, now_us: int) -> None:
-        self._first, self._at, self.now_us = 0, at, now_us  # it reads the events from one number up to the other
+        self._first, self.at, self.now_us = 0, at, now_us  # it reads the events from one number up to the other
         self._slow_us, self._searched, self._rested = now_us, (at, now_us), False
+        self.path, self._held = Path(now_us, self.filter.box), (now_us, self.filter.box, (0.0, 0.0))
+        self.kinematics = Kinematics(self.filter.box)
         self._gaps, self._search = Gaps(self._history, at), Search(self._history, self._find, self.filter.box, at)
 
     def wait_to_be_seen(self) -> None:
         """Its box is only a guess, and nothing is known of it to search for."""
         self.filter.lose(self.now_us)
         self._sought = False
+
+    def reframe(self, box: Rect) -> None:
+        """The same object has this box now."""
+        self.view.reframe(box)
+        self.kinematics.reframe(box)
+        self.path.add(self.filter.time_us, box)
+        self._place(self._first)
+
+    def correct(self, detected: Rect, time_us: int) -> None:
+        """A detector's box of that time. One that fits is left alone: a detector's boxes waver more than these."""
+        then = self.path.at(time_us)
+        if then.at_least(SMALLEST_VIEW).overlap(detected.at_least(SMALLEST_VIEW)) < self._parameters.fitting_overlap:
+            self.reframe(detected.shifted(self.filter.box.x - then.x, self.filter.box.y - then.y))
+
+    def lost_for(self, now_us: int) -> int:
+        return 0 if self.filter.state.has_target else max(now_us - self._held[0], 1)
+
+    def distance_to(self, box: Rect, now_us: int) -> float:
+        """In boxes, from the way that it has gone since it was last held, if it has kept its course."""
+        held_us, held, (vx, vy) = self._held
+        way = complex(vx, vy) * min(now_us - held_us, self._parameters.patience_us[-1])
+        offset = complex(box.x - held.x, box.y - held.y)
+        along = min(max((offset / way).real, 0), 1) if way else 0
+        view, other = held.at_least(SMALLEST_VIEW), box.at_least(SMALLEST_VIEW)
+        return abs(offset - along * way) / max(view[2:]) + abs(math.log(other.area / view.area))
+
+    def meet(self, others: Sequence["Target"]) -> None:
+        """Note the targets that its next crop may show. A far larger one is only its backdrop."""
+        x, y, width, height = view = self.filter.view
+        self.neighbours = [
+            other
+            for other in others
+            if abs((box := other.filter.box).x - x) < 1.2 * width + box.width / 2
+            and abs(box.y - y) < 1.2 * height + box.height / 2
+            and other is not self
+            and other.filter.state.has_target
+        ]
+        self.filter.neighbours = [
+            each.box_at(self.now_us) for each in self.neighbours if each.filter.box.area < 4 * view.area
+        ]
+
+    def moves_with(self, other: "Target") -> bool:
+        """Whether the two have touched and kept their distance over a long way."""
+        view, other_view = self.filter.view, other.filter.view
+        if view.shared_area(other_view) < 0.1 * view.area:
+            return False
+        travel = self._parameters.together_travel * min(view[2:])
+        (then_us, then), *_ = self.path.latest(travel)
+        offsets = (
+            complex(*view.change_to(b)[:2]) - complex(*view.change_to(a)[:2])
+            for a, b in ((view, other_view), (then, other.path.at(then_us)))
+        )
+        return math.dist(then[:2], view[:2]) > travel and abs(next(offsets) - next(offsets)) < 0.35
 
     def restart(self) -> None:
         """Go on in another stream, where the target may be anywhere."""
@@ -54,9 +122,9 @@ class Target:
     def feed(self, end: int, now_us: int) -> None:
         """Take the events up to number `end`, which are all those before `now_us`."""
         if self.now_us == NEVER_US and end:  # it was set before the stream began
-            self.filter.time_us = self._slow_us = self._history.time_of(self._at)
-        self.view.feed(self._at, end)
-        self._at, self.now_us = end, now_us
+            self.filter.time_us = self._slow_us = self._history.time_of(self.at)
+        self.view.feed(self.at, end)
+        self.at, self.now_us = end, now_us
         tracking = self.filter.state == State.TRACKING
         if gap := self._gaps.find(end, self._parameters.gap_travel / self.filter.speed if tracking else math.inf):
             self.filter.lose(gap.until_us)
@@ -64,16 +132,28 @@ class Target:
 
     @property
     def urgency(self) -> Urgency:
-        return Urgency.NONE if self._gaps.in_doubt else self.view.urgency(self.now_us)
+        return Urgency.NONE if self._gaps.in_doubt or self.point else self.view.urgency(self.now_us)
 
     def track(self, now_us: int) -> Track:
-        state, score = self.filter.state, self.filter.score
-        if state != State.TRACKING:
-            return Track(now_us, self.id, self.filter.box.box, (0.0, 0.0), score, state)
-        box, (vx, vy) = self._box_at(now_us), self.filter.velocity
-        if self._gaps.in_doubt or box.share_in_view(*self._history.size) < self._parameters.least_in_view:
-            return Track(now_us, self.id, self.filter.box.box, (0.0, 0.0), min(score, DOUBTED), State.LOST)
-        return Track(now_us, self.id, box.box, (1e6 * vx, 1e6 * vy), score, state)
+        state, score, motion = self.filter.state, self.filter.score, self.kinematics
+        if state == State.TRACKING:
+            box, velocity = self.box_at(now_us), motion.velocity(now_us)
+            if not self._gaps.in_doubt and box.share_in_view(*self._history.size) >= self._parameters.least_in_view:
+                seconds = (now_us - self.filter.time_us) / 1e6
+                across, down, size = motion.spreads
+                spreads = across.after(seconds), down.after(seconds), size
+                rates = velocity.real, velocity.imag
+                return Track(now_us, self.id, box.box, rates, score, state, self.class_id, motion.growth, spreads)
+            state, score = State.LOST, min(score, DOUBTED)
+        spreads = motion.spreads if state == State.STILL else self._unseen_spreads(now_us)
+        return Track(now_us, self.id, self.filter.box.box, (0.0, 0.0), score, state, self.class_id, 0.0, spreads)
+
+    def _unseen_spreads(self, now_us: int) -> tuple[Spread, Spread, Spread]:
+        """It may have gone on in any direction, at the speed that it had, or set off at a box a second."""
+        held_us, box, velocity = self._held
+        speed, seconds = 1e6 * math.hypot(*velocity) + max(box[2:]), min(max(now_us - held_us, 0) / 1e6, 60)
+        across, down = (Spread((side / 2) ** 2, 0, speed**2).after(seconds) for side in box[2:])
+        return across, down, Spread(0.1, 0, 1).after(seconds)
 
     def network(self, mode: Mode, awaited: bool) -> str:
         """That of the next pass. `awaited` says that the answer waits for it."""
@@ -83,21 +163,25 @@ class Target:
         return "slow" if has_time or not self.filter.sure else "fast"
 
     def pass_inputs(self, network: str) -> Arrays | None:
-        self.crop = self.view.crop(self._box_at(self.now_us), self.now_us, network)
+        self.crop = self.view.crop(self.box_at(self.now_us), self.now_us, network)
         return self.crop and self._with_template(self.crop, network)
 
     def take_pass(self, network: str, outputs: Arrays | None) -> Estimate | None:
         seen = (
             self.view.estimate(self.crop, outputs, network, self._parameters.reach) if self.crop and outputs else None
         )
-        self.filter.correct(seen, self._box_at(self.now_us), self.now_us, self.view.activity)
+        self.filter.correct(seen, self.box_at(self.now_us), self.now_us, self.view.activity)
         self.view.passed(seen, self.now_us)
         self._features = outputs.get("features") if outputs and self._parameters.accumulation else None
-        self._correction, self._logit = None, seen.logit if seen else -math.inf
+        self._correction, self.logit = None, seen.logit if seen else -math.inf
         if network == "slow":
             self._slow_us = self.now_us
+        self.path.add(self.now_us, self.filter.box)
+        self.kinematics.correct(self.filter.box, self.filter.errors, self.now_us)
+        if self.filter.state.has_target:
+            self._held = self.now_us, self.filter.box, self.filter.velocity
         if self.filter.sure:
-            self._search.note(self.filter.box, self._at)
+            self._search.note(self.filter.box, self.at)
             self._rested = self.filter.state == State.STILL and self.filter.seen
         return seen
 
@@ -112,24 +196,34 @@ class Target:
         assert self.crop is not None
         self._correction = self._predicted.change_to(self.view.accumulated(self.crop, outputs, self._predicted))
 
-    def search(self) -> None:
-        """If the target is lost, look for it in one more place, and go there if that looks better than here."""
-        if self.filter.state != State.LOST or not (self._sought or self.filter.seen) or self.view.template is None:
-            return
+    def search(self) -> bool:
+        """If the target is lost, look for it in one more place, and go there if that looks better than here.
+
+        Returns whether it looked.
+        """
+        if self.filter.state != State.LOST or not self._is_sought or self.view.template is None:
+            return False
         limits, (searched_at, searched_us) = self._parameters, self._searched
-        if self._at - searched_at < limits.search_events or self.now_us - searched_us < self.view.search_us:
-            return
-        self._searched = self._at, self.now_us
-        least_logit = max(limits.rested_logit if self._rested else limits.found_logit, self._logit)
-        if found := self._search.look(self._first, self._at, least_logit, self.filter.box):
+        if self.at - searched_at < limits.search_events or self.now_us - searched_us < self.view.search_us:
+            return False
+        self._searched = self.at, self.now_us
+        least_logit = max(limits.rested_logit if self._rested else limits.found_logit, self.logit)
+        if found := self._search.look(self._first, self.at, least_logit, self.filter.box):
             self.filter.move(found.box, self.now_us)
+            self.kinematics = Kinematics(found.box)
             self._place(self._first, found.logit)
+        return True
+
+    @property
+    def _is_sought(self) -> bool:
+        """Proposals find a picked one again."""
+        return self.origin != Origin.PICKED and (self._sought or self.filter.seen)
 
     def _place(self, first: int, logit: float = -math.inf) -> None:
-        self._first, self._logit, self.crop, self._correction = first, logit, None, None
-        self.view.place(first, self._at)
+        self._first, self.logit, self.crop, self._correction = first, logit, None, None
+        self.view.place(first, self.at)
 
-    def _box_at(self, now_us: int) -> Rect:
+    def box_at(self, now_us: int) -> Rect:
         box = self.filter.predicted(now_us, self.view.activity)
         return box.changed(self._correction) if self._correction else box
 

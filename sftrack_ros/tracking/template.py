@@ -30,7 +30,11 @@ class Template:
         self._activity += activity
         self._seen_activity += activity * filter.seen
         ready = self._activity >= limits.template_activity and filter.time_us - self._time_us >= limits.template_us
-        self.due = (filter.sure or not filter.seen) if self._young else (filter.sure and ready and logit > 0)
+        self.due = (
+            (filter.sure or not filter.seen)
+            if self._young
+            else (filter.sure and ready and logit > 0 and not any(map(filter.box.shared_area, filter.neighbours)))
+        )
 
     def update(self, image: NDArray, now_us: int) -> None:
         self._activity, self._time_us, self.due = 0.0, now_us, False

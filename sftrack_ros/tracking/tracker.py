@@ -1,24 +1,26 @@
 """The tracker that the node, the command line, evaluation and training all use."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from numpy.typing import NDArray
 
 from sftrack_ros.core.rect import Rect
-from sftrack_ros.core.settings import check_box, check_setting
+from sftrack_ros.core.settings import check_box, check_point, check_setting
 from sftrack_ros.core.track import DEFAULT_MODE, Box, Detection, Mode, State, Track
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.array import EVENT, Events, as_events, plain
 from sftrack_ros.events.limits import check_size
-from sftrack_ros.features.crop import stride_of
+from sftrack_ros.features.crop import SMALLEST_VIEW, stride_of
 from sftrack_ros.features.history import CHUNK, History, last_run
 from sftrack_ros.inference.loading import open_model
+from sftrack_ros.tracking.association import associate
+from sftrack_ros.tracking.discovery import Discovery
 from sftrack_ros.tracking.frame_view import FrameView
 from sftrack_ros.tracking.parameters import Parameters
+from sftrack_ros.tracking.roster import Roster
 from sftrack_ros.tracking.scheduler import Scheduler
-from sftrack_ros.tracking.selection import Selector
-from sftrack_ros.tracking.target import Target
+from sftrack_ros.tracking.target import Origin, Target
 from sftrack_ros.tracking.view import Urgency
 from sftrack_ros.tracking.warm_up import SIZE, warm_up_stream
 from sftrack_ros.tracking.window_view import WindowView
@@ -47,11 +49,11 @@ class Tracker:
     ) -> None:
         self._model, self._history, self._parameters = open_model(model, device), History(*SIZE), parameters
         self._scheduler = Scheduler(self._model, self._history, check_setting("mode", mode))
-        self._targets: list[Target] = []  # the main one first
-        self.auto_select, self.max_targets, self.shed_events = auto_select, check_setting("max_targets", max_targets), 0
-        self._id, self._frames, self._polarities = 0, None, set[float]()
+        self._compact = open_model(None, "cpu") if self._model.framing else self._model  # it finds movers for base too
+        self._roster = Roster(check_setting("max_targets", max_targets), parameters)
+        self.auto_select, self.shed_events, self._frames, self._polarities = auto_select, 0, None, set[float]()
         self._warm_up()
-        self._id, self._frames = 0, frames
+        self._roster.last_id, self._frames = 0, frames
         self.restart(width, height, keep_target=False)
 
     @property
@@ -61,6 +63,10 @@ class Tracker:
     @property
     def height(self) -> int:
         return self._history.height
+
+    @property
+    def max_targets(self) -> int:
+        return self._roster.places
 
     @property
     def mode(self) -> Mode:
@@ -83,7 +89,7 @@ class Tracker:
 
     @property
     def next_id(self) -> int:
-        return self._id + 1
+        return self._roster.last_id + 1
 
     @property
     def has_work(self) -> bool:
@@ -95,48 +101,67 @@ class Tracker:
 
         Without `seen`, it is lost until something moves there. Returns the new id.
         """
-        self._targets[:1] = [self._caught_up(box, t)]
+        target = self._caught_up(Origin.GIVEN, box, t)
         if not seen:
-            self._targets[0].wait_to_be_seen()
-        return self._id
+            target.wait_to_be_seen()
+        return self._roster.set_main(target)
 
     def add_target(self, box: Box, t: int | None = None) -> int:
         """As `set_target`, beside the others."""
-        if len(self._targets) >= self.max_targets:
+        if not self._roster.has_room():
             raise InputError(f"there is no room for another target: max_targets is {self.max_targets}")
-        self._targets.append(self._caught_up(box, t))
-        return self._id
+        return self._roster.add(self._caught_up(Origin.GIVEN, box, t))
 
     def pick(self, x: float, y: float) -> int:
-        """Follow the whole object under this point as the main target, which is lost until it is seen to move."""
-        return self.set_target((x - 15, y - 15, 30, 30))
+        """Follow the whole object under this point as the main target, which is lost until one shows there."""
+        point = check_point((x, y), self._history.size)
+        self.set_target(Rect(*point, SMALLEST_VIEW, SMALLEST_VIEW).box, seen=False)
+        self._targets[0].point, self._pointed_at = point, -self._parameters.search_events
+        self._find_pointed()
+        return self._roster.last_id
 
     def add_detections(self, detections: Sequence[Detection], t: int | None = None) -> list[int | None]:
-        """Take a slower detector's boxes of the stream's time `t`. Returns each one's id; None where there is no room."""
-        ids: list[int | None] = []
-        for detection in detections:
-            near = [each.id for each in self._targets if each.filter.box.overlap(Rect.of(detection.box)) > 0.1]
-            room = len(self._targets) < self.max_targets
-            ids.append(near[0] if near else self.add_target(detection.box, t) if room else None)
+        """Take a slower detector's boxes of the stream's time `t`. Returns their ids: None where there is no room."""
+        detections = [Detection(check_box(box, sensor=self._history.size), name) for box, name in detections]
+        time_us, limits, roster = self._checked_time(t), self._parameters, self._roster
+        matched = associate(detections, [each for each in self._targets if not each.point], time_us, limits)
+        ids: list[int | None] = [None] * len(detections)
+        for i in sorted(range(len(detections)), key=lambda i: i not in matched):
+            (box, class_id), rect = detections[i], Rect.of(detections[i].box)
+            doubled = (
+                ids[j] for j, other in enumerate(detections) if Rect.of(other.box).overlap(rect) > limits.same_overlap
+            )
+            if target := matched.get(i):
+                target.origin, target.class_id, ids[i] = min(target.origin, Origin.DETECTED), class_id, target.id
+                if target.filter.state.has_target:
+                    target.correct(rect, time_us)
+                else:
+                    roster.replace(target, self._caught_up(Origin.DETECTED, box, t))
+            elif same := next(filter(None, doubled), None):
+                ids[i] = same
+            elif roster.has_room(keeping=ids):
+                target = self._caught_up(Origin.DETECTED, box, t)
+                target.class_id, ids[i] = class_id, roster.add(target, keeping=ids)
         return ids
 
     def remove_target(self, id: int) -> None:
-        if id not in [target.id for target in self._targets]:
-            raise InputError(f"there is no target {id}")
-        self._targets = [target for target in self._targets if target.id != id]
+        self._roster.remove(id)
 
     def clear_target(self) -> None:
         """Drop every target, and stay idle until one is set, or `auto_select` is."""
-        self._targets, self.auto_select = [], False
+        self._targets.clear()
+        self.auto_select = False
 
     def restart(self, width: int, height: int, keep_target: bool) -> None:
         """The stream has begun again, or changed its size. A kept target is lost, and is searched for."""
         self._history.reset(*check_size(width, height))
-        self._selector = Selector(self._history)
+        self._discovery = Discovery(self._compact, self._history, self._parameters, self._roster, self._adopted)
+        self._pointed_at = 0
         self._answered = 0, self._history.newest_us  # up to which event's number, and which time
         self._step_end_us: int | None = None
         self._told: dict[int, Track] = {}
-        self._targets = self._targets if keep_target else []
+        if not keep_target:
+            self._targets.clear()
         for target in self._targets:
             target.restart()
 
@@ -149,8 +174,7 @@ class Tracker:
                 end = self._history.number_at(end_us, self._answered[0])
                 now_us = end_us if self._model.framing else self._history.time_of(end - 1)
                 self._answer(end, now_us)
-                told, self._told = self._told, {target.id: target.track(now_us) for target in self._targets}
-                tracks += [new for id, new in self._told.items() if id not in told or new[1:] != told[id][1:]]
+                tracks += self._changes(now_us)
                 self.refine()
             if taken < min(len(events), CHUNK):
                 self.restart(self.width, self.height, keep_target=True)
@@ -170,11 +194,48 @@ class Tracker:
         self._answer(self._history.count, self._history.newest_us)
         return self.track
 
-    def refine(self, hurried: bool = False) -> None:
-        """The work that an answer need not wait for: passes, unless `hurried`, and looking for targets."""
-        self._scheduler.refine(self._targets, hurried)
-        if self.auto_select and not self._targets and (box := self._selector.look(*self._answered)):
-            self._targets.append(self._new_target(box, *self._answered))
+    def refine(self, hurried: bool = False, stop: Callable[[], bool] = lambda: False) -> None:
+        """The work that an answer need not wait for: passes, unless `hurried`, and looking for targets.
+
+        It is done in slices. After each, it ends if `stop` says so, and leaves the rest to the next call.
+        """
+        for _ in self._slices(hurried):
+            if stop():
+                break
+
+    def _slices(self, hurried: bool) -> Iterator[None]:
+        yield from self._scheduler.slices(self._targets, hurried)
+        self._roster.resolve_doubles()
+        self._roster.drop_stale(self._answered[1])
+        if self._targets and self._targets[0].point:
+            self._find_pointed()
+        if self.auto_select:
+            yield from self._discovery.slices(*self._answered)
+
+    @property
+    def _targets(self) -> list[Target]:
+        return self._roster.targets
+
+    def _changes(self, now_us: int) -> list[Track]:
+        """A target that has gone ends as lost."""
+        told, self._told = self._told, {target.id: target.track(now_us) for target in self._targets}
+        gone = (old for id, old in told.items() if id not in self._told and old.state.has_target)
+        ends = [old._replace(t=now_us, velocity=(0.0, 0.0), score=0.0, state=State.LOST) for old in gone]
+        return ends + [new for id, new in self._told.items() if id not in told or new[1:7] != told[id][1:7]]
+
+    def _find_pointed(self) -> None:
+        waiting, (at, now_us) = self._targets[0], self._answered
+        if waiting.point and at - self._pointed_at >= self._parameters.search_events:
+            self._pointed_at, found = at, self._discovery.proposals.under(*waiting.point, at)
+            if found:
+                target = self._new_target(Origin.GIVEN, found.at_least(2).box, at, now_us)
+                self._roster.replace(waiting, target)
+                self._roster.make_way_for(target)
+
+    def _adopted(self, candidate: Target) -> Target:
+        if self._model is self._compact:
+            return candidate
+        return self._new_target(Origin.PICKED, candidate.filter.box.box, *self._answered)
 
     @property
     def _now_us(self) -> int:
@@ -195,27 +256,30 @@ class Tracker:
         self._scheduler.answer(self._targets, self._answered[0], end, now_us)
         self._answered, self._step_end_us = (end, now_us), None
 
-    def _new_target(self, box: Box, at: int, now_us: int) -> Target:
-        self._id += 1
+    def _new_target(self, origin: Origin, box: Box, at: int, now_us: int) -> Target:
         place = self._model, self._history, self._parameters, Rect.of(box), at, now_us
         view = FrameView(*place, self._frames) if self._model.framing else WindowView(*place)
-        return self._target_type(self._id, view, self._model, self._history, self._parameters, at)
+        return self._target_type(origin, view, self._model, self._history, self._parameters, at)
 
-    def _caught_up(self, box: Box, t: int | None) -> Target:
-        history, box = self._history, check_box(box, sensor=self._history.size)
+    def _checked_time(self, t: int | None) -> int:
+        """Of a box that is given. The other targets are brought up to the newest event."""
+        history = self._history
         if t is not None and history.oldest and t < history.time_of(history.oldest):
             held_ms = (history.newest_us - history.time_of(history.oldest)) / 1e3
             raise InputError(f"the box is older than the {held_ms:.0f} ms of events that are held; give a newer one")
         self._answer(history.count, history.newest_us)
-        now_us = history.newest_us if t is None else min(t, history.newest_us)
+        return history.newest_us if t is None else min(t, history.newest_us)
+
+    def _caught_up(self, origin: Origin, box: Box, t: int | None) -> Target:
+        history, box, now_us = self._history, check_box(box, sensor=self._history.size), self._checked_time(t)
         at, shortest_us = history.number_at(now_us + 1), (history.newest_us - now_us) / CATCH_UP_STEPS
-        targets: Sequence[Target] = [self._new_target(box, at, now_us)]
+        targets: Sequence[Target] = [self._new_target(origin, box, at, now_us)]
         while at < history.count:
             first_us = history.time_of(at)
             now_us = min(max(targets[0].view.step_end_us(first_us), int(first_us + shortest_us)), history.newest_us)
             start, at = at, history.number_at(now_us + 1, at)
             self._scheduler.answer(targets, start, at, now_us)
-            self._scheduler.refine(targets, hurried=False)
+            list(self._scheduler.slices(targets))
         return targets[0]
 
     def _warm_up(self) -> None:
@@ -223,6 +287,8 @@ class Tracker:
         before, (box, following), elsewhere = warm_up_stream()
         self.restart(*SIZE, keep_target=False)
         self.update(last_run(before))
+        self.pick(*Rect.of(box)[:2])
+        self._discovery.warm_up(Rect.of(box), *self._answered)
         self.set_target(box)
         self.update(following)
         self.restart(*SIZE, keep_target=True)

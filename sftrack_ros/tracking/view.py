@@ -39,6 +39,9 @@ class View(Protocol):
     def place(self, first: int, end: int) -> None:
         """Begin anew at the filter's box, with the events from number `first` up to `end`."""
 
+    def reframe(self, box: Rect) -> None:
+        """Give the filter this box, and take a new template there."""
+
     def feed(self, start: int, end: int) -> None: ...
 
     def step_end_us(self, first_us: int) -> int:
@@ -60,8 +63,8 @@ class View(Protocol):
     def passed(self, seen: Estimate | None, now_us: int) -> None:
         """The filter has taken in a pass."""
 
-    def update_template(self) -> None:
-        """If that is due."""
+    def update_template(self) -> bool:
+        """If that is due. Returns whether it was."""
 
     def accumulation_inputs(self, crop: Crop, predicted: Rect, now_us: int) -> Arrays | None:
         """For the events since the pass on `crop`."""

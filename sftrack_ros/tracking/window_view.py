@@ -50,6 +50,10 @@ class WindowView:
         self._first = first
         self._aim(int(np.ptp(times[-RATE_EVENTS:])) if len(times) else 0)
 
+    def reframe(self, box: Rect) -> None:
+        self.filter.box = box
+        self._template = Template(self._image(), self.filter.time_us, self._parameters)
+
     def feed(self, start: int, end: int) -> None:
         self.window.feed(self._history.before(end, start)[0])
 
@@ -96,9 +100,10 @@ class WindowView:
         self._template.note(self.window.activity.inside / self._area, seen.logit, self.filter)
         self._aim(self.filter.span_us)
 
-    def update_template(self) -> None:
-        if self._template.due:
+    def update_template(self) -> bool:
+        if due := self._template.due:
             self._template.update(self._image(), self.filter.time_us)
+        return due
 
     def accumulation_inputs(self, crop: Crop, predicted: Rect, now_us: int) -> Arrays | None:
         if self.window.activity.inside == self._accumulated:
@@ -115,7 +120,7 @@ class WindowView:
         limits, self._area, self._speed = self._parameters, max(self.filter.box.area, LEAST_AREA), self.filter.speed
         activity_us = limits.step_activity * self._area * (span_us + 1) / (self.window.activity.inside + 1e-9)
         self._step_us = math.ceil(min(limits.step_us, limits.step_travel / self._speed, activity_us))
-        self.window.aim(self.filter.box)
+        self.window.aim(self.filter.box, self.filter.neighbours)
         self._passed_count, self._accumulated = self.window.count, 0
 
     def _image(self) -> NDArray:

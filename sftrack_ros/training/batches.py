@@ -18,7 +18,7 @@ STRANGERS = 0.05  # the share of samples that get the template of another file's
 
 
 def draw_batch(sample_files: Sequence[Tensors], pass_files: Sequence[Tensors], size: int, rng: Generator) -> Tensors:
-    batch, runs = _rows(sample_files, size, rng), _rows(pass_files, max(size // SAMPLES_PER_RUN, 2), rng)
+    batch, runs = draw_rows(sample_files, size, rng), draw_rows(pass_files, max(size // SAMPLES_PER_RUN, 2), rng)
     longest = int(runs["verdicts"].any(2).sum(1).max())
     batch |= {name: tensor[:, :longest] for name, tensor in runs.items()}
     # Without a blur, of each run and of each pass, the presence model learns its runs by heart.
@@ -47,7 +47,7 @@ def swerve(batch: Tensors, rng: Generator) -> None:
     batch["shift"] += swerves
 
 
-def _rows(files: Sequence[Tensors], count: int, rng: Generator) -> Tensors:
+def draw_rows(files: Sequence[Tensors], count: int, rng: Generator) -> Tensors:
     pieces = []
     for share in map(len, np.array_split(range(count), min(PIECES, count))):
         file = files[int(rng.integers(len(files)))]

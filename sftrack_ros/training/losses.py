@@ -48,3 +48,21 @@ def presence_losses(logits: Tensor, batch: Tensors) -> dict[str, Tensor]:
     weights = real, 0.3 * verdicts[..., 0], 0.5 * real  # whether it moves matters only where it is present
     parts = zip(VERDICTS, errors, weights, strict=True)
     return {name: (error * weight).sum() / real.sum() for name, error, weight in parts}
+
+
+def proposal_losses(cells: Tensor, clicked: Tensor, batch: Tensors) -> dict[str, Tensor]:
+    wanted, click = batch["wanted"], batch["click"]
+    logits = F.binary_cross_entropy_with_logits(cells[:, :2], wanted[:, :2], reduction="none") * wanted[:, 6:7]
+    is_object, moves = logits.sum((2, 3)).mean(0)
+    click_error = _box_errors(clicked[:, :4], click[:, :4]).sum(1)
+    return {
+        "object": 0.3 * is_object,
+        "mover": moves,
+        "extent": 2 * (_box_errors(cells[:, 2:], wanted[:, 2:6]) * wanted[:, 7:]).sum() / len(cells),
+        "click": 3 * ((click_error * (-clicked[:, 4]).exp() + clicked[:, 4] + 1) * click[:, 4]).mean(),
+    }
+
+
+def _box_errors(found: Tensor, true: Tensor) -> Tensor:
+    sizes = true[:, 2:].exp().clamp(min=2)  # a speck's box need not be known to a part of a pixel
+    return (found - true).abs() / torch.cat([sizes / 2, torch.ones_like(sizes)], 1)

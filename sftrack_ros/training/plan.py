@@ -12,7 +12,14 @@ from sftrack_ros.model.config import NETWORKS, ModelConfig
 MAE = "facebook/vit-mae-base"
 PAPER_STAGES = "slow", "fast", "distil"
 # The networks that each stage trains.
-STAGES = {"slow": ("slow",), "fast": ("fast",), "distil": ("fast",), "joint": ("slow", "fast"), "presence": ()}
+STAGES = {
+    "slow": ("slow",),
+    "fast": ("fast",),
+    "distil": ("fast",),
+    "joint": ("slow", "fast"),
+    "presence": (),
+    "proposals": ("proposer",),
+}
 
 
 class Schedule(NamedTuple):
@@ -55,7 +62,9 @@ class Machine:
 def learners_of(stage: str, config: ModelConfig) -> tuple[str, ...]:
     """The small models of compact read what the networks give, so they learn whenever a network does."""
     networks = STAGES[stage]
-    return networks if config.reads_frames else (*networks, *["accumulator"] * bool(networks), "presence")
+    if config.reads_frames or stage == "proposals":
+        return networks
+    return (*networks, *["accumulator"] * bool(networks), "presence")
 
 
 _PAPER_EPOCH = 60_000 // 38

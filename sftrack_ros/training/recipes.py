@@ -14,7 +14,13 @@ from sftrack_ros.model.graph import Graph
 from sftrack_ros.model.slowfast import SlowFast
 from sftrack_ros.training.frame_losses import DISTILLATION_WEIGHT, frame_losses
 from sftrack_ros.training.frame_pairs import FrameBatch
-from sftrack_ros.training.losses import accumulation_loss, map_distillation, presence_losses, tracking_losses
+from sftrack_ros.training.losses import (
+    accumulation_loss,
+    map_distillation,
+    presence_losses,
+    proposal_losses,
+    tracking_losses,
+)
 from sftrack_ros.training.optimiser import Muon
 from sftrack_ros.training.plan import Work
 
@@ -34,6 +40,8 @@ class CompactRecipe:
     gradient_limit: float | None = None
 
     def losses(self, model: SlowFast, work: Work, adapter: nn.Module, batch: Tensors) -> Tensors:
+        if "proposer" in work.learners:
+            return proposal_losses(*(output.float() for output in model.proposer(batch["tile"])), batch)
         with torch.autocast(batch["image"].device.type, enabled=False):
             losses = presence_losses(model.presence(batch["evidence"])[0], batch)
         if "accumulator" not in work.learners:

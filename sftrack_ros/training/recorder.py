@@ -78,7 +78,7 @@ class RecordingTarget(Target):
             sample = self._note_sample(self.crop, true)
             self._open = (sample, self.crop, self.view.window.count) if overlap > 0.4 and in_crop > 0.5 else None
         if notes.rng.random() < 0.13:
-            self._note_sample(self.view.crop_elsewhere(self._probe(true), self._at), true)
+            self._note_sample(self.view.crop_elsewhere(self._probe(true), self.at), true)
         if notes.size_spread and overlap >= ON_TARGET:
             self._guide_size(true.box)
         return seen
@@ -97,10 +97,10 @@ class RecordingTarget(Target):
     def _note_sample(self, crop: Crop, true: Moment) -> Arrays:
         inputs = crop.inputs
         if inputs["points"].shape[1] != self.notes.points:  # another model makes the run
-            inputs = self.view.crop_elsewhere(crop.around, self._at, self.notes.points).inputs
+            inputs = self.view.crop_elsewhere(crop.around, self.at, self.notes.points).inputs
         sample = {
-            "template": _as_bytes(self.view.template["image"][0]),
-            "image": _as_bytes(inputs["image"][0]),
+            "template": as_bytes(self.view.template["image"][0]),
+            "image": as_bytes(inputs["image"][0]),
             "points": inputs["points"][0],
             **{name: inputs[name][0] > 0 for name in ("adjacency", "grid")},
             "box": np.array(crop.around.change_to(true.box), np.float32).clip(-3, 3),
@@ -116,7 +116,7 @@ class RecordingTarget(Target):
     def _probe(self, true: Moment) -> Rect:
         """A place that a search might try: near the target, on another actor, or wherever something happens."""
         rng, others, box = self.notes.rng, self.notes.footage.others, true.box.at_least(SMALLEST_VIEW)
-        kind, samples = rng.random(), self._history.before(self._at)[0]
+        kind, samples = rng.random(), self._history.before(self.at)[0]
         if kind < 0.35 and others:
             other = others[rng.integers(len(others))][self.notes.truth.frame_at(self.now_us)]
             box = Rect(*(other[:2] + other[2:] / 2), *(other[2:].clip(2) if rng.random() < 0.5 else box[2:]))
@@ -136,5 +136,5 @@ def _presence_in(view: Rect, true: Moment) -> float:
     return inside * true.shown * min(max((true.visible - 0.2) / 0.3, 0), 1)
 
 
-def _as_bytes(image: NDArray) -> NDArray:
+def as_bytes(image: NDArray) -> NDArray:
     return np.rint(image * IMAGE_SCALE).astype(np.int8)

@@ -28,7 +28,7 @@ from sftrack_ros.training.runs import write_runs
 STEPS_PER_ROUND = 600
 ROUNDS_KEPT = {"samples": 4, "passes": 12}
 RUNS_PER_FILE = 12
-FUNCTIONS = 6  # that an export has
+FUNCTIONS = 7  # that an export has
 
 
 class Rounds:

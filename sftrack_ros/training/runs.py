@@ -50,7 +50,7 @@ class Runner(Tracker):
         first = footage.ends[start - rng.integers(3)] if rng.random() < 0.2 else 0  # it has only just appeared
         self.update(events[first : footage.ends[start]])
         self.set_target(_first_box(rng, truth.at(start_us).box, loosely), seen=rng.random() > 0.04)
-        target = self._targets[0]
+        target = self._roster.targets[0]
         assert isinstance(target, RecordingTarget)
         notes = target.notes = Notes(footage, truth, rng, self._points, rng.uniform(0.03, 0.2) * (rng.random() < 0.7))
 

@@ -14,7 +14,7 @@ from sftrack_ros.core.outputs import replacing
 from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation import datasets
 from sftrack_ros.model import SlowFast
-from sftrack_ros.model.checkpoint import load_model, shipped_presence
+from sftrack_ros.model.checkpoint import load_model, shipped_parts
 from sftrack_ros.model.config import NETWORKS, ModelConfig, config_of, with_settings
 from sftrack_ros.model.export import export_model
 from sftrack_ros.model.mae import start_from_mae
@@ -23,6 +23,7 @@ from sftrack_ros.training.fitting import fit, place_among_processes
 from sftrack_ros.training.frame_pairs import FramePairs
 from sftrack_ros.training.plan import Machine, Plan, Work, learners_of
 from sftrack_ros.training.rounds import Rounds
+from sftrack_ros.training.tile_batches import TileBatches
 
 RECORD_FILE = "training.json"
 
@@ -71,7 +72,12 @@ def train(
             fit(model, work, FramePairs(prepared, work, config.fast.points, machine.workers), folder, machine)
         else:
             runs = folder / "runs" / f"{name}-{rank}"
-            fit(model, work, Rounds(model, work, prepared, runs, machine), folder, machine)
+            batches = (
+                TileBatches(work, runs, machine)
+                if name == "proposals"
+                else Rounds(model, work, prepared, runs, machine)
+            )
+            fit(model, work, batches, folder, machine)
             shutil.rmtree(runs, ignore_errors=True)
     if rank == 0 and not config.reads_frames:
         export_model(model.to(memory_format=torch.contiguous_format), folder)  # type: ignore[call-overload]
@@ -84,7 +90,7 @@ def _model(plan: Plan) -> SlowFast:
         if config.reads_frames:
             return SlowFast(replace(config, untrained=NETWORKS))
         model = SlowFast(replace(config, untrained=(*NETWORKS, "accumulator")))
-        model.load_state_dict(shipped_presence(), strict=False)
+        model.load_state_dict(shipped_parts(), strict=False)
         return model
     model = load_model(*plan.init, settings=plan.settings)
     if plan.size and config_of(plan.size).reads_frames != model.config.reads_frames:
@@ -97,6 +103,8 @@ def _check(config: ModelConfig, stages: list[str], clips: Sequence[datasets.Clip
         raise InputError("base learns from --data alone: give a data set, or a folder made by `sftrack simulate`")
     if not clips and not scenes:
         raise InputError("nothing to learn from: give --data, or some --scenes")
+    if "proposals" in stages and not scenes:
+        raise InputError("proposals learns from simulated scenes alone: give some --scenes")
     if stages[0] == "presence" and set(NETWORKS) <= set(config.untrained):
         raise InputError("presence needs a trained tracker: put another stage before it, or give --init")
     if (

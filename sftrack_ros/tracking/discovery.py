@@ -1,0 +1,128 @@
+"""Finding what moves on its own. A proposal is followed as a candidate, and is a target only once that confirms it."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from sftrack_ros.core.rect import Rect
+from sftrack_ros.core.track import State
+from sftrack_ros.features.crop import SMALLEST_VIEW
+from sftrack_ros.features.history import NEVER_US, History
+from sftrack_ros.inference.model import Model
+from sftrack_ros.tracking.backdrop import moves_with_backdrop
+from sftrack_ros.tracking.parameters import Parameters
+from sftrack_ros.tracking.proposals import Proposal, Proposals
+from sftrack_ros.tracking.roster import Roster
+from sftrack_ros.tracking.scheduler import Scheduler
+from sftrack_ros.tracking.target import Origin, Target
+from sftrack_ros.tracking.window_view import WindowView
+
+MOST_LOGIT = 2.5  # that one check counts for, as all see much the same
+
+
+@dataclass
+class Check:
+    """The last of a candidate, or of a picked target."""
+
+    evidence: float  # the log odds of its being a mover, over all checks
+    box: Rect
+    passes: int = 0
+    misfits: int = 0  # checks in a row that found another extent
+
+
+class Discovery:
+    """`adopt` makes a target of a confirmed candidate."""
+
+    def __init__(
+        self, model: Model, history: History, limits: Parameters, roster: Roster, adopt: Callable[[Target], Target]
+    ) -> None:
+        self._model, self._history, self._limits, self._roster, self._adopt = model, history, limits, roster, adopt
+        self.proposals, self._scheduler = Proposals(model, history), Scheduler(model, history, "hybrid")
+        self._candidates: list[Target] = []
+        self._checks: dict[Target, Check] = {}
+        self._leads: list[Proposal] = []
+        self._swept_us = NEVER_US
+
+    def slices(self, at: int, now_us: int) -> Iterator[None]:
+        """Each takes about as long as a pass. Those that are left undone lose nothing."""
+        picked = [target for target in self._roster.targets if target.origin == Origin.PICKED]
+        if not (wanted := self._roster.wants_more(now_us)):
+            self._candidates, self._leads = [], []
+        self._checks = {
+            target: self._checks.get(target) or Check(self._limits.confirmed_above, target.filter.box)
+            for target in (*picked, *self._candidates)
+        }
+        for candidate in sorted(self._candidates, key=lambda each: each.now_us):
+            self._scheduler.answer([candidate], candidate.at, at, now_us, accumulate=False)
+            yield from self._scheduler.slices([candidate])
+            yield from self._try(candidate, at, now_us)
+        for target in picked:
+            if self._is_due(target, self._limits.check_travel[1]):
+                if self._check(target, at).evidence < self._limits.refuted_below:
+                    self._roster.remove(target.id)
+                yield
+        if wanted and len(self._candidates) < min(self._roster.room + 2, self._limits.most_candidates):
+            yield from self._propose(at, now_us)
+
+    def warm_up(self, box: Rect, at: int, now_us: int) -> None:
+        self.proposals.sweep(at, [])
+        moves_with_backdrop(self._history, at, [(0, box), (now_us, box)], [])
+
+    def _propose(self, at: int, now_us: int) -> Iterator[None]:
+        limits, taken = self._limits, [target.filter.box for target in (*self._roster.current, *self._candidates)]
+        if now_us >= self._swept_us + limits.search_us and not self._leads:
+            self._swept_us, self._leads = now_us, self.proposals.sweep(at, taken)
+            yield
+        self._leads = [
+            lead for lead in self._leads if lead.mover_logit > limits.lead_logit and _is_free(lead.box, taken)
+        ]
+        if self._leads:
+            found = self.proposals.around(self._leads.pop(0).box, at)
+            if found and found.mover_logit > limits.candidate_logit and _is_free(found.box, taken):
+                place = self._model, self._history, limits
+                candidate = Target(Origin.PICKED, WindowView(*place, found.box.at_least(2), at, now_us), *place, at)
+                self._candidates.append(candidate)
+                self._checks[candidate] = Check(min(found.mover_logit, MOST_LOGIT), found.box)
+            yield
+
+    def _try(self, candidate: Target, at: int, now_us: int) -> Iterator[None]:
+        limits, check = self._limits, self._checks[candidate]
+        is_free = _is_free(candidate.filter.box, [target.filter.box for target in self._roster.current])
+        stalled = candidate.filter.passes - check.passes > limits.check_passes
+        if stalled or not is_free or candidate.filter.state == State.LOST or check.evidence < 0:
+            self._candidates.remove(candidate)
+        elif self._is_due(candidate, limits.check_travel[0]):
+            if self._check(candidate, at).evidence > limits.confirmed_above and candidate.filter.sure:
+                self._candidates.remove(candidate)
+                self._roster.add_picked(self._adopt(candidate), now_us)
+            yield
+
+    def _is_due(self, target: Target, travel: float) -> bool:
+        check, box = self._checks[target], target.filter.box
+        moved = math.hypot(*box.at_least(self._limits.check_side).change_to(check.box)[:2]) > travel
+        return target.filter.state == State.TRACKING and (
+            moved or (target.id > 0 and target.filter.passes - check.passes > self._limits.check_passes)
+        )
+
+    def _check(self, target: Target, at: int) -> Check:
+        """Ask the network again, and the surroundings."""
+        limits, check, box = self._limits, self._checks[target], target.filter.box
+        found = self.proposals.around(box, at)
+        logit = max(min(found.mover_logit if found else -MOST_LOGIT, MOST_LOGIT), -MOST_LOGIT)
+        others = [other.filter.box for other in self._roster.current if other is not target]
+        if moves_with_backdrop(self._history, at, target.path.latest(limits.backdrop_px), others):
+            logit = -MOST_LOGIT
+        fits = not found or found.box.at_least(SMALLEST_VIEW).overlap(target.filter.view) > limits.fitting_overlap
+        check.misfits = 0 if fits or logit < limits.candidate_logit else check.misfits + 1
+        if found and check.misfits > bool(target.id):
+            target.reframe(found.box.at_least(2))
+            check.misfits = 0
+        check.evidence = min(check.evidence + logit, 2 * limits.confirmed_above)
+        check.box, check.passes = target.filter.box, target.filter.passes
+        return check
+
+
+def _is_free(box: Rect, taken: list[Rect]) -> bool:
+    """Whether it is mostly outside each of them."""
+    view = box.at_least(SMALLEST_VIEW)
+    return all(view.shared_area(other.at_least(SMALLEST_VIEW)) < 0.4 * view.area for other in taken)
