@@ -7,7 +7,9 @@ find_package(rosidl_default_generators REQUIRED)
 find_package(builtin_interfaces REQUIRED)
 find_package(std_msgs REQUIRED)
 
-rosidl_generate_interfaces(${PROJECT_NAME} msg/Track.msg srv/SetTarget.srv DEPENDENCIES builtin_interfaces std_msgs)
+rosidl_generate_interfaces(${PROJECT_NAME}
+  msg/Target.msg msg/Targets.msg msg/Track.msg srv/RemoveTarget.srv srv/SetTarget.srv
+  DEPENDENCIES builtin_interfaces std_msgs)
 
 # The generated sftrack.msg owns the name `sftrack`.
 ament_python_install_package(sftrack_ros)

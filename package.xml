@@ -3,7 +3,7 @@
 <package format="3">
   <name>sftrack</name>
   <version>0.2.0</version>
-  <description>Follow one object in an event camera's stream.</description>
+  <description>Follow objects in an event camera's stream.</description>
   <maintainer email="maintainers@users.noreply.sftrack.example">Sftrack maintainers</maintainer>
   <license>Apache-2.0</license>
 
@@ -22,6 +22,7 @@
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>lifecycle_msgs</exec_depend>
+  <exec_depend>nav_msgs</exec_depend>
   <exec_depend>python3-venv</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
@@ -29,7 +30,9 @@
   <exec_depend>rosidl_default_runtime</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>vision_msgs</exec_depend>
+  <exec_depend>visualization_msgs</exec_depend>
 
   <member_of_group>rosidl_interface_packages</member_of_group>
 

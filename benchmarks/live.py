@@ -1,6 +1,6 @@
 """The node as another process sees it: latency, load, CPU and memory.
 
-python -m benchmarks.live [NANOTRACK_FOLDER] [--seconds S] [--rounds N] [--only PART]
+python -m benchmarks.live [NANOTRACK_FOLDER] [--seconds S] [--rounds N] [--only PART ...]
 
 Each figure is the median of several rounds, with their range. A ratio compares figures of the same round.
 """
@@ -9,25 +9,34 @@ import argparse
 import gc
 import math
 import select
+import struct
 import subprocess
 import time
 from collections import defaultdict
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import rclpy
 from orbit import FIRST_BOX, Orbit
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.serialization import deserialize_message
 from rich.console import Console
 from rich.table import Table
-from rig import cpu_seconds, local_rig, memory_mb, node_process, pack_packet
+from rig import Rig, cpu_seconds, local_rig, memory_mb, node_process, pack_packet
+from sftrack.msg import Targets
+from sftrack.srv import SetTarget
 
 from benchmarks.peers import nanotrack_update_ms
+from sftrack_ros.core.rect import Rect
 from sftrack_ros.core.track import State
 from sftrack_ros.events.array import make_events
 from sftrack_ros.events.codecs.evt3_encoder import Evt3Encoder
 
 CURRENT_MS = 20
+SEVERAL = 16
 NOISE_HZ = 0.5  # events a second from each pixel of a sensor at rest
 
 
@@ -35,7 +44,7 @@ class Run(NamedTuple):
     """An entry for each packet sent."""
 
     wait_ms: np.ndarray  # until a box came that used its newest event, or a newer one
-    overlap: np.ndarray  # of that box with the target; 0 unless the state vouches for it
+    on_target: np.ndarray  # the share of the targets that that answer had a current box on
     answered: int
     seconds: float
     core: float  # the node's share of one
@@ -48,9 +57,40 @@ class Run(NamedTuple):
     def p99(self):
         return np.percentile(self.wait_ms, 99)
 
+    def in_time(self, packet_ms):
+        """The percentage of packets that were answered before the next was due."""
+        return 100 * np.mean(self.wait_ms < packet_ms)
+
+    def against(self, echo):
+        return {"echo's p50 ms": echo.p50, "p50 / echo's": self.p50 / echo.p50, "p99 / echo's": self.p99 / echo.p99}
+
     def figures(self):
-        on_target = 100 * np.mean(self.overlap > 0.5)
+        on_target = 100 * self.on_target.mean()
         return {"p50 ms": self.p50, "p99 ms": self.p99, "% of a core": 100 * self.core, "% on target": on_target}
+
+
+class TargetsReply(NamedTuple):
+    """Read only after the run, as that takes longer than the node's answer."""
+
+    at_s: float
+    t: int
+    state: State  # of the main target
+    data: bytes
+
+    def boxes(self):
+        current = (each for each in deserialize_message(self.data, Targets).targets if State(each.state).has_target)
+        return [Rect.of((each.x, each.y, each.width, each.height)) for each in current]
+
+
+class TargetsRig(Rig):
+    """Times ~/targets, which goes out after ~/track."""
+
+    answers = Targets, "targets"
+    _START = struct.Struct("<20xqI4xB")  # after a header with the rig's frame_id
+
+    def _keep(self, data):
+        t, _, state = self._START.unpack_from(data.ljust(self._START.size, b"\0"))
+        self.replies.append(TargetsReply(time.perf_counter(), t, state, data))
 
 
 class Camera:
@@ -83,8 +123,14 @@ class Camera:
         sent_s, newest = np.array(sent).T
         covering = np.searchsorted([reply.t for reply in replies], newest)
         arrived_s = np.array([reply.at_s for reply in replies] + [time.perf_counter()])
-        overlap = np.array([reply.overlap(reply.t / 1000) for reply in replies] + [0])
-        return Run((arrived_s[covering] - sent_s) * 1000, overlap[covering], len(replies), seconds, core)
+        on_target = np.array([self._on_target(reply) for reply in replies] + [0])
+        return Run((arrived_s[covering] - sent_s) * 1000, on_target[covering], len(replies), seconds, core)
+
+    def _on_target(self, reply):
+        if not isinstance(reply, TargetsReply):
+            return reply.overlap(reply.t / 1000) > 0.5
+        boxes, truth = reply.boxes(), map(Rect.of, self.orbit.boxes_at(reply.t / 1000))
+        return np.mean([any(disc.overlap(box) > 0.5 for box in boxes) for disc in truth])
 
     def _packet(self, payload, newest_us):
         self.seq += 1
@@ -100,37 +146,80 @@ def running(rig, orbit, module=None, **parameters):
         yield camera
 
 
+def echo_runs(orbit, seconds, *packets_ms):
+    with local_rig() as rig, running(rig, orbit, "benchmarks.echo") as camera:
+        return [camera.play(seconds, packet_ms) for packet_ms in packets_ms]
+
+
 def latency_rows(rig, orbit, seconds, nanotrack_folder):
-    with running(rig, orbit, "benchmarks.echo") as camera:
-        echo = camera.play(seconds)
+    echo, *longer_echoes = echo_runs(orbit, seconds, 1, 4, 10)
     yield "Bare rclpy echo node", {"p50 ms": echo.p50, "p99 ms": echo.p99}
-    with running(rig, orbit, mode="fast", initial_box=FIRST_BOX) as camera:
-        fast = camera.play(seconds)
-        yield f"fast, 1 ms packets, {orbit.rate / 1e6:.1f} Mev/s", fast.figures()
+    with running(rig, orbit, initial_box=FIRST_BOX) as camera:
+        usual = camera.play(seconds)
+        yield f"1 ms packets, {orbit.rate / 1e6:.1f} Mev/s", usual.figures() | usual.against(echo)
         if nanotrack_folder:
             peer_ms = nanotrack_update_ms(nanotrack_folder, updates=20)
-            p50, p99 = (echo.p50 + peer_ms) / fast.p50, (echo.p99 + peer_ms) / fast.p99
-            yield "Echo and NanoTrack", {"NanoTrack ms": peer_ms, "p50 / fast's": p50, "p99 / fast's": p99}
-        for packet_ms in (4, 10):
+            p50, p99 = (echo.p50 + peer_ms) / usual.p50, (echo.p99 + peer_ms) / usual.p99
+            yield "Echo and NanoTrack", {"NanoTrack ms": peer_ms, "p50 / ours": p50, "p99 / ours": p99}
+        for packet_ms, its_echo in zip((4, 10), longer_echoes, strict=True):
             run = camera.play(seconds, packet_ms)
-            yield f"fast, {packet_ms} ms packets", run.figures() | {"p50 / fast's": run.p50 / fast.p50}
+            ratios = {"p50 / 1 ms packets'": run.p50 / usual.p50, "the echo's likewise": its_echo.p50 / echo.p50}
+            yield f"{packet_ms} ms packets", run.figures() | run.against(its_echo) | ratios
         with node_process(rig, "benchmarks.viewer", stdout=subprocess.PIPE) as viewer:
             rig.wait_until(lambda: camera.play(0.2) and select.select([viewer.stdout], [], [], 0)[0])
             viewer.stdout.read1()
             run = camera.play(seconds)
             images = len(viewer.stdout.read1().splitlines()) / run.seconds
-        yield "fast, overlay subscribed", run.figures() | {"p99 / fast's": run.p99 / fast.p99, "images / s": images}
-    for mode in ("hybrid", "slow"):
+        yield "Overlay subscribed", run.figures() | {"p99 / without": run.p99 / usual.p99, "images / s": images}
+
+
+def mode_rows(rig, orbit, seconds):
+    (echo,) = echo_runs(orbit, seconds, 1)
+    for mode in ("fast", "slow"):
         with running(rig, orbit, mode=mode, initial_box=FIRST_BOX) as camera:
             run = camera.play(seconds)
-        yield f"{mode}, 1 ms packets", run.figures() | {"p99 / fast's": run.p99 / fast.p99}
+        yield f"{mode}, 1 ms packets", run.figures() | run.against(echo)
+
+
+def several_rows(rig, orbit, seconds):
+    (echo,) = echo_runs(orbit, seconds, 1)
+    with running(rig, orbit, max_targets=SEVERAL, auto_select=False) as camera:
+        add_targets(rig, orbit.boxes_at(camera.ms))
+        camera.play(0.3)
+        run, memory = camera.play(seconds), memory_mb(camera.process)
+        camera.play(2 * seconds)
+        memory = {"MB": memory, "MB after three times as long": memory_mb(camera.process)}
+    yield f"{SEVERAL} targets, 640x640, {orbit.rate / 1e6:.1f} Mev/s", run.figures() | run.against(echo) | memory
+
+
+def add_targets(rig, boxes):
+    client = rig.node.create_client(SetTarget, "sftrack/add_target")
+    executor = SingleThreadedExecutor(context=rig.node.context)
+    rig.wait_until(client.service_is_ready)
+    for x, y, width, height in boxes:
+        reply = client.call_async(SetTarget.Request(x=x, y=y, width=width, height=height))
+        rclpy.spin_until_future_complete(rig.node, reply, executor, timeout_sec=60)
+        assert reply.result().success, reply.result().reason
+
+
+def hd_rows(rig, orbit, seconds, packet_ms=4):
+    (echo,) = echo_runs(orbit, seconds, packet_ms)
+    with node_process(rig, initial_box=FIRST_BOX) as process:
+        run = Camera(rig, orbit, process).play(seconds, packet_ms)
+    ours, its = run.in_time(packet_ms), echo.in_time(packet_ms)
+    in_time = {
+        "Mev/s sent": orbit.rate * len(run.wait_ms) * packet_ms / 1e9 / run.seconds,
+        "% answered before the next": ours,
+        "that / echo's": ours / its if its else math.nan,
+    }
+    yield f"1280x720, {orbit.rate / 1e6:.0f} Mev/s, {packet_ms} ms packets", run.figures() | run.against(echo) | in_time
 
 
 def load_rows(rig, orbit, seconds):
     with running(rig, orbit, initial_box=FIRST_BOX) as camera:
         run = camera.play(seconds)
         rate = orbit.rate * len(run.wait_ms) / 1000 / run.seconds
-        in_time = {"Mev/s": rate / 1e6, "% answered before the next": 100 * np.mean(run.wait_ms < 1)}
+        in_time = {"Mev/s": rate / 1e6, "% answered before the next": run.in_time(1)}
         yield "1280x720", run.figures() | in_time
 
         held, memory_before, counts_before = rate / run.core, memory_mb(camera.process), rig.diagnostics()
@@ -192,24 +281,29 @@ def _noise(orbit):
 
 
 def run(nanotrack_folder=None, seconds=2.0, rounds=7, only=None):
-    orbit, busy_orbit = Orbit(640, 480, 2e6), Orbit(1280, 720, 50e6) if only in (None, "load") else None
+    orbit = cache(Orbit)
     parts = {
-        "latency": lambda rig: latency_rows(rig, orbit, seconds, nanotrack_folder),
-        "load": lambda rig: load_rows(rig, busy_orbit, seconds),
-        "quiet": lambda rig: quiet_rows(rig, orbit, seconds),
+        "latency": lambda rig: latency_rows(rig, orbit(640, 480, 2e6), seconds, nanotrack_folder),
+        "modes": lambda rig: mode_rows(rig, orbit(640, 480, 2e6), seconds),
+        "several": lambda rig: several_rows(rig, orbit(640, 640, discs=SEVERAL), seconds),
+        "hd50": lambda rig: hd_rows(rig, orbit(1280, 720, 50e6), seconds),
+        "hd140": lambda rig: hd_rows(rig, orbit(1280, 720, 140e6), seconds),
+        "load": lambda rig: load_rows(rig, orbit(1280, 720, 50e6), seconds),
+        "quiet": lambda rig: quiet_rows(rig, orbit(640, 480, 2e6), seconds),
     }
     measured = defaultdict(lambda: defaultdict(list))
     gc.freeze()  # a pause here would be blamed on the node
-    for part in ([only] if only else list(parts)) * rounds:
-        with local_rig() as rig:  # a new one, as Fast DDS can take seconds to find a node that replaces another
+    for part in (only or list(parts)) * rounds:
+        # A new one, as Fast DDS can take seconds to find a node that replaces another.
+        with local_rig(TargetsRig if part == "several" else Rig) as rig:
             for case, figures in parts[part](rig):
                 for name, value in figures.items():
                     measured[case][name].append(value)
-    table = Table("Live, 640x480 unless said", "Figure", "Median", "Least", "Most")
+    table = Table("Live; hybrid, 640x480 unless said", "Figure", "Median", "Least", "Most")
     for case, figures in measured.items():
         for row, (name, values) in enumerate(figures.items()):
             table.add_row("" if row else case, name, *(f"{of(values):.4g}" for of in (np.median, min, max)))
-    Console().print(table)
+    Console(width=120).print(table)
 
 
 if __name__ == "__main__":
@@ -217,5 +311,5 @@ if __name__ == "__main__":
     parser.add_argument("nanotrack_folder", nargs="?", type=Path)
     parser.add_argument("--seconds", type=float, default=2.0, help="of each measurement")
     parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--only", choices=("latency", "load", "quiet"))
+    parser.add_argument("--only", nargs="+", choices=("latency", "modes", "several", "hd50", "hd140", "load", "quiet"))
     run(**vars(parser.parse_args()))

@@ -4,7 +4,9 @@
     mode: "hybrid"                        # fast, slow, hybrid
     initial_box: [0.0, 0.0, 0.0, 0.0]     # [x, y, w, h]; all zeros for none
     auto_select: true                     # true, false
+    max_targets: 1                        # 1 to 64
     camera_info_url: ""                   # a path or file:// URL; empty for the camera_info topic
+    target_width: 0.0                     # 0.0 to 1000.0 m; zero for unknown
     model: ""                             # a path; empty for the shipped weights
     device: "auto"                        # auto, cpu, cuda
     autostart: true                       # true, false

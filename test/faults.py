@@ -19,9 +19,9 @@ orbit = cache(Orbit)
 
 
 class Camera:
-    def __init__(self, rig, encoding="evt3", origin_us=0, speed=2):
+    def __init__(self, rig, encoding="evt3", origin_us=0, speed=2, size=(SIDE, SIDE)):
         self.rig, self.encoding, self.origin_us, self.speed = rig, encoding, origin_us, speed
-        self.ms, self.seq, self.size = 0, 1000, (SIDE, SIDE)
+        self.ms, self.seq, self.size = 0, 1000, size
         self.stamp = time.time_ns  # gives the header's stamp
         self.alter = lambda events: events
         self.newest_us = 0

@@ -26,10 +26,16 @@ FIRST_BOX = [float(value) for value in box_at(0)]
 
 
 class Orbit:
-    """With a `rate` in events a second, the camera sweeps over texture, which fills the sensor to that rate."""
+    """With a `rate` in events a second, the camera sweeps over texture, which fills the sensor to that rate.
 
-    def __init__(self, width=SIDE, height=SIDE, rate=0.0):
+    Without one, there may be more `discs`, each in a tile of its own and at another point of its lap.
+    """
+
+    def __init__(self, width=SIDE, height=SIDE, rate=0.0, discs=1):
         self.width, self.height = width, height
+        self._discs = [
+            (n % (width // SIDE) * SIDE, n // (width // SIDE) * SIDE, n * LAP_MS // discs) for n in range(discs)
+        ]
         tile, ground = _film(bool(rate), 1.0), _film(True, 0.0) if rate else None
         places = np.array([(x, y) for y in range(0, height - 1, SIDE) for x in range(0, width - 1, SIDE)][1:])
         if ground:
@@ -40,12 +46,16 @@ class Orbit:
             if ground:
                 events = self._filled(events, ground[ms], places, copies)
             else:
+                events = self._repeated(tile, ms) if discs > 1 else events
                 self._events.append(events)
             words = np.frombuffer(Evt3Encoder().encode(events), "<u2").copy()
             places_of_highs = np.flatnonzero(words >> 12 == TIME_HIGH)
             self._payloads.append((words, places_of_highs, words[places_of_highs].astype(int), int(events["t"][-1])))
             count += len(events)
         self.rate = count / LAP_MS * 1000
+
+    def boxes_at(self, ms):
+        return [np.add(box_at(ms + ahead_ms), (x, y, 0, 0)).tolist() for x, y, ahead_ms in self._discs]
 
     def evt3(self, start_ms, end_ms):
         """The payload for that span, and the time of its newest event in µs."""
@@ -63,6 +73,15 @@ class Orbit:
             part["t"] += ms // LAP_MS * LAP_MS * 1000
         return join_events(parts)
 
+    def _repeated(self, tile, ms):
+        parts = []
+        for x, y, ahead_ms in self._discs:
+            parts.append(part := tile[phase := (ms + ahead_ms) % LAP_MS].copy())
+            part["t"] += (ms - phase) * 1000
+            part["x"] += x
+            part["y"] += y
+        return _as_read(join_events(parts))
+
     def _filled(self, tile, ground, places, copies):
         picks = np.arange(int(len(ground) * copies))
         extra = plain(ground)[(picks / copies).astype(int)].view(EVENT)
@@ -70,9 +89,13 @@ class Orbit:
         extra["x"] += place[:, 0]
         extra["y"] += place[:, 1]
         extra = plain(extra)[(extra["x"] < self.width) & (extra["y"] < self.height)].view(EVENT)
-        events = join_events([tile, extra])
-        order = np.argsort((events["t"] - events["t"].min()) << 12 | events["y"], kind="stable")  # as a sensor reads
-        return plain(events)[order].view(EVENT)
+        return _as_read(join_events([tile, extra]))
+
+
+def _as_read(events):
+    """In a sensor's order: by time, and then by row."""
+    order = np.argsort((events["t"] - events["t"].min()) << 12 | events["y"], kind="stable")
+    return plain(events)[order].view(EVENT)
 
 
 def _film(sweeping, opacity):

@@ -53,10 +53,13 @@ def pack_packet(payload, seq, size, *, encoding="evt3", time_base=0, stamp_ns=No
 class Rig(AbstractContextManager):
     """Publishes serialised packets on `events`, and keeps what comes back on `sftrack/track` in `replies`."""
 
+    answers = TrackMessage, "track"
+
     def __init__(self, node, namespace="", message_type=EventPacket, topic="events"):
         self.node, self.namespace, self.replies = node, namespace, []
         self.publisher = node.create_publisher(message_type, f"{namespace}/{topic}", DRIVER_QOS)
-        self._tracks = RawSubscription(node, TrackMessage, f"{namespace}/sftrack/track", QoSProfile(depth=1000))
+        answer_type, name = self.answers
+        self._tracks = RawSubscription(node, answer_type, f"{namespace}/sftrack/{name}", QoSProfile(depth=1000))
 
     def __exit__(self, *_):
         self._tracks.close()
@@ -117,10 +120,13 @@ def keep_dds_local():
 
 
 @contextmanager
-def local_rig():
+def local_rig(kind=Rig):
     """A rig whose DDS stays on this machine, in a namespace of its own."""
     keep_dds_local()
-    with player_node(f"/benchmark_{os.getpid()}") as node, Rig(node, node.get_namespace()) as rig:
+    with (
+        player_node(f"/benchmark_{os.getpid()}_{time.monotonic_ns()}") as node,
+        kind(node, node.get_namespace()) as rig,
+    ):
         yield rig
 
 

@@ -1,12 +1,12 @@
 """What the tracker answers."""
 
 from enum import IntEnum
-from typing import Literal, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from sftrack_ros.errors import InputError
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 Mode = Literal["fast", "slow", "hybrid"]
 DEFAULT_MODE: Mode = "hybrid"
@@ -62,8 +62,10 @@ class Track(NamedTuple):
     spreads: tuple[Spread, Spread, Spread] = Spread(), Spread(), Spread()  # of centre x and y, and that log
 
     @property
-    def covariance(self) -> NDArray:
+    def covariance(self) -> "NDArray":
         """Of centre x, y, vx and vy, as 4x4."""
+        import numpy as np  # the launch files import this module, under a Python without pip's libraries
+
         (xx, xu, uu, _), (yy, yv, vv, _), _ = self.spreads
         return np.array([[xx, 0, xu, 0], [0, yy, 0, yv], [xu, 0, uu, 0], [0, yv, 0, vv]])
 

@@ -31,7 +31,7 @@ class Overlay:
         self.width, self.height, self.scale = width, height, scale
         self._ring = np.zeros(min(width * height // 8 + 1, MAX_EVENTS_SHOWN), EVENT)
         self._added = 0
-        self._trails = Trails()
+        self._trails = Trails[Sequence[float]]()
         self.add(self._ring[:0])  # compiles now, not at the first packet
         self.draw_events()
 

@@ -1,13 +1,11 @@
 """Where each target has been."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 TRAIL_POINTS = 40
 
-Point = Sequence[float]
 
-
-class Trails:
+class Trails[Point]:
     def __init__(self) -> None:
         self._points: dict[int, list[Point]] = {}
 

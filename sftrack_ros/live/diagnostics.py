@@ -35,6 +35,7 @@ class Diagnostics:
         pipeline.latencies_ms.clear()
         values: dict[str, object] = {
             "state": state,
+            "targets": sum(track.state.has_target for track in pipeline.newest.tracks) if pipeline.newest else 0,
             "mode": pipeline.tracker.mode,
             "event_rate": round(new["events"] / seconds),
             "latency_p50_ms": f"{latencies[len(latencies) // 2]:.3f}",

@@ -3,13 +3,14 @@
 import logging
 import re
 import time
+from collections.abc import Sequence
 from typing import Any
 
-from sftrack_ros.core.track import State, Track
+from sftrack_ros.core.track import Track
 
 logger = logging.getLogger(__name__)
 
-REPEAT_AFTER_S = 5.0  # for a warning; and for news of the target, once it has used up its burst
+REPEAT_AFTER_S = 5.0  # for a warning; and for news of each target, once it has used up its burst
 BURST = 6
 _PARTICULARS = re.compile(r"[\d,]+|['\"].*['\"]")
 
@@ -48,17 +49,21 @@ class RosLog(logging.Handler):
 class TargetLog:
     """One line when a target is picked, lost or found. Of a state that flickers, only the latest is told."""
 
-    def __init__(self) -> None:
-        self._id, self._has_target, self._due = 0, False, -float("inf")
+    def __init__(self, places: int = 1) -> None:
+        self._told: dict[int, bool] = {}  # whether each id's box was current
+        self._due, self._line_s = -float("inf"), REPEAT_AFTER_S / places
 
-    def update(self, track: Track, now: float) -> None:
-        has_target = track.state.has_target
-        if (track.id, has_target) == (self._id, self._has_target) or track.state == State.IDLE or now < self._due:
-            return
-        if track.id != self._id:
-            change = "picked" if has_target else "picked, but not yet seen,"
-        else:
-            change = "found" if has_target else "lost"
-        logger.info("target %d %s at %.0f,%.0f,%.0f,%.0f", track.id, change, *track.box)
-        self._id, self._has_target = track.id, has_target
-        self._due = max(self._due, now - (BURST - 1) * REPEAT_AFTER_S) + REPEAT_AFTER_S
+    def update(self, tracks: Sequence[Track], now: float) -> None:
+        for track in tracks:
+            has_target, had_target = track.state.has_target, self._told.get(track.id)
+            if has_target == had_target or now < self._due:
+                continue
+            if had_target is None:
+                change = "picked" if has_target else "picked, but not yet seen,"
+            else:
+                change = "found" if has_target else "lost"
+            name = f"{track.id} ({track.class_id})" if track.class_id else track.id
+            logger.info("target %s %s at %.0f,%.0f,%.0f,%.0f", name, change, *track.box)
+            self._told = {each.id: self._told[each.id] for each in tracks if each.id in self._told}
+            self._told[track.id] = has_target
+            self._due = max(self._due, now - BURST * REPEAT_AFTER_S + self._line_s) + self._line_s

@@ -57,7 +57,9 @@ class OverlayFeed:
         with suppress(EOFError, ConnectionError):
             if self._pipe.poll():
                 self._pipe.recv_bytes()
-                self._pipe.send((*answer, latency_ms, self._events.added))
+                self._pipe.send(
+                    (answer.tracks, answer.stamp_ns, answer.frame_id, answer.size, latency_ms, self._events.added)
+                )
                 self._offered = answer
 
     @side_output("overlay")

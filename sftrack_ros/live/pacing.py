@@ -1,6 +1,7 @@
 """Fits the tracker's corrections into the gaps between packets."""
 
 import time
+from collections.abc import Callable
 
 from sftrack_ros.tracking.tracker import Tracker
 
@@ -12,13 +13,13 @@ class Pacer:
     def __init__(self, tracker: Tracker) -> None:
         self._tracker, self._corrected_ns, self._hurried = tracker, 0, False
 
-    def refine(self, received_ns: int, is_behind: bool) -> None:
+    def refine(self, received_ns: int, is_behind: bool, packet_waits: Callable[[], bool]) -> None:
         """Call after answering, with the wall time at which the oldest of those packets came."""
         held_up = self._hurried or received_ns < self._corrected_ns
         self._hurried = held_up and 0 <= time.time_ns() - self._corrected_ns < HURRY_NS
         corrects = self._tracker.has_work and not self._hurried
         if corrects and not is_behind:
             time.sleep(PAUSE_S)  # the answer may have woken its subscriber on this very core
-        self._tracker.refine(self._hurried)
+        self._tracker.refine(self._hurried, packet_waits)
         if corrects:
             self._corrected_ns = time.time_ns()

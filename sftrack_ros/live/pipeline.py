@@ -6,19 +6,19 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from sftrack_ros.core.track import Box, State, Track
+from sftrack_ros.core.track import State, Track
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.array import Events, join_events
 from sftrack_ros.events.limits import Size
 from sftrack_ros.events.messages import Message
 from sftrack_ros.events.stream import MessageStream
 from sftrack_ros.live.arrivals import Arrival, Arrivals
+from sftrack_ros.live.choices import Choices
 from sftrack_ros.live.clock import StampClock
 from sftrack_ros.live.log import TargetLog
 from sftrack_ros.live.pacing import Pacer
-from sftrack_ros.live.target import Target
 from sftrack_ros.tracking.tracker import Tracker
 
 logger = logging.getLogger(__name__)
@@ -31,21 +31,22 @@ RESTING_AFTER_S = 0.1  # of packets without events
 
 
 class Answer(NamedTuple):
-    track: Track
+    track: Track  # the main target's, or an idle one
+    tracks: list[Track]
     stamp_ns: int
     frame_id: str
     size: Size  # of the sensor
 
 
+class Outlet(Protocol):
+    def publish_track(self, track: Track, stamp_ns: int, frame_id: str) -> None: ...
+
+    def publish_rest(self, answer: Answer) -> None: ...
+
+
 class Pipeline:
-    def __init__(
-        self,
-        tracker: Tracker,
-        target: Target,
-        publish: Callable[[Answer], None],
-        show: Callable[[Events], None],
-    ) -> None:
-        self.tracker, self.target, self._publish, self._show = tracker, target, publish, show
+    def __init__(self, tracker: Tracker, choices: Choices, outlet: Outlet, show: Callable[[Events], None]) -> None:
+        self.tracker, self.choices, self._outlet, self._show = tracker, choices, outlet, show
         self.arrivals, self._stream = Arrivals(), MessageStream()
         self.sim_time_ns: int | None = None
         self.newest: Answer | None = None
@@ -55,14 +56,19 @@ class Pipeline:
         self._counts["shed_events"] = -tracker.shed_events  # of earlier activations
         self.latency_ms = 0.0
         self.latencies_ms: deque[float] = deque(maxlen=10_000)
-        self._clock, self._pacer, self._log = StampClock(), Pacer(tracker), TargetLog()
+        self._clock, self._pacer, self._log = StampClock(), Pacer(tracker), TargetLog(tracker.max_targets)
         self._unanswered: list[Events] = []
         self._frame_id, self._size = "", (0, 0)
         self._received_ns = self._turns_behind = 0
         self._begun = False
 
-    def process(self, arrivals: Iterable[Arrival], parse: Callable[[bytes], Message]) -> None:
-        """Answer the queued messages."""
+    def process(
+        self,
+        arrivals: Iterable[Arrival],
+        parse: Callable[[bytes], Message],
+        packet_waits: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """Answer the queued messages, and then refine until another waits."""
         packets_before = self._counts["packets"]
         backlog = self._keep_newest(arrivals, parse, MAX_FLOOD_BYTES if self._flooded else MAX_BACKLOG_BYTES)
         if not backlog:
@@ -76,16 +82,17 @@ class Pipeline:
             if self._unanswered and not (backlog and time.time_ns() - received_ns > max_wait_ns):
                 self._answer()
         if not self.silent:
-            self._pacer.refine(oldest_ns, is_behind=self._turns_behind > 0)
+            self._pacer.refine(oldest_ns, self._turns_behind > 0, packet_waits)
 
     def report_silence(self) -> None:
         self.silent = True
         if self.newest:
-            self._send(self.newest.track._replace(state=State.STALE, velocity=(0.0, 0.0), score=0.0))
+            stamp_ns = self._send_first(track := _stale(self.newest.track))
+            self._send_rest(track, [_stale(each) for each in self.newest.tracks], stamp_ns)
 
-    def set_target(self, box: Box, stamp_ns: int) -> int:
-        """Follow the box that held at that ROS time, or now for a stamp of zero. Returns the new id."""
-        return self.target.choose(box, self._clock.sensor_time(stamp_ns) if stamp_ns else None)
+    def sensor_time(self, stamp_ns: int) -> int | None:
+        """Of a box that held at that ROS time; None for now, as for a stamp of zero."""
+        return self._clock.sensor_time(stamp_ns) if stamp_ns else None
 
     def totals(self) -> Counter[str]:
         """The counts since activation."""
@@ -161,25 +168,41 @@ class Pipeline:
         self._counts["shed_packets"] += len(self._unanswered)
         self._unanswered.clear()
         self._clock.restart()
-        self.target.begin(width, height)
+        self.choices.begin(width, height)
 
     def _answer(self) -> None:
         parts, self._unanswered = self._unanswered, []
         events = join_events(parts)
         track = self.tracker.answer(events)
-        if track.state == State.TRACKING and self.heard_at - self._events_at > RESTING_AFTER_S:
-            track = track._replace(state=State.STILL, velocity=(0.0, 0.0))
-        self._send(track)
+        is_resting = self.heard_at - self._events_at > RESTING_AFTER_S
+        stamp_ns = self._send_first(track := _resting(track) if is_resting else track)
         self.latency_ms = (time.time_ns() - self._received_ns) / 1e6
+        tracks = self.tracker.tracks
+        self._send_rest(track, tracks := [_resting(each) for each in tracks] if is_resting else tracks, stamp_ns)
         self.latencies_ms.append(self.latency_ms)
         self._counts["shed_packets"] += len(parts) - 1
         self._show(events)
-        self._log.update(track, self.heard_at)
+        self._log.update(tracks, self.heard_at)
 
-    def _send(self, track: Track) -> None:
-        self.newest = Answer(track, self._clock.stamp(track.t), self._frame_id, self._size)
-        self._publish(self.newest)
+    def _send_first(self, track: Track) -> int:
+        stamp_ns = self._clock.stamp(track.t)
+        self._outlet.publish_track(track, stamp_ns, self._frame_id)
+        return stamp_ns
+
+    def _send_rest(self, track: Track, tracks: list[Track], stamp_ns: int) -> None:
+        self.newest = Answer(track, tracks, stamp_ns, self._frame_id, self._size)
+        self._outlet.publish_rest(self.newest)
 
     def _refuse(self, error: InputError) -> None:
         self._counts["bad_packets"] += 1
         logger.warning("dropped a packet: %s", error)
+
+
+def _stale(track: Track) -> Track:
+    return track._replace(state=State.STALE, velocity=(0.0, 0.0), growth=0.0, score=0.0)
+
+
+def _resting(track: Track) -> Track:
+    if track.state != State.TRACKING:
+        return track
+    return track._replace(state=State.STILL, velocity=(0.0, 0.0), growth=0.0)

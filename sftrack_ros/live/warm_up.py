@@ -5,8 +5,9 @@ from sftrack_ros.events.stream import warm_up
 from sftrack_ros.tracking.tracker import Tracker
 
 
-def ready_tracker(mode: Mode = DEFAULT_MODE, model: str = "", device: str = "auto") -> Tracker:
-    tracker = Tracker(640, 480, mode, model=model or None, device=device)  # the first packet gives the real size
+def ready_tracker(mode: Mode = DEFAULT_MODE, model: str = "", device: str = "auto", max_targets: int = 1) -> Tracker:
+    # The first packet gives the real size.
+    tracker = Tracker(640, 480, mode, model=model or None, device=device, max_targets=max_targets)
     warm_up()
     return tracker
 

@@ -40,6 +40,9 @@ class Inbox:
         self._subscription.wait(timeout_s)
         return arrivals.drain(self._subscription.take, self._qos.depth, self._subscription.count_publishers)
 
+    def packet_waits(self) -> bool:
+        return self._subscription.has_message()
+
     def follow_publisher(self) -> None:
         """Subscribe anew if the topic is published only in another type that we read."""
         offered = self._offered_types()

@@ -84,6 +84,10 @@ class RawSubscription:
         self._wait_set.add_subscription(self._handle)
         self._wait_set.wait(max(0, int(timeout_s * 1e9)))
 
+    def has_message(self) -> bool:
+        self.wait(0)
+        return bool(self._wait_set.get_ready_entities("subscription"))
+
     def take(self) -> tuple[bytes, bytes, int] | None:
         """The oldest message, its publisher's id, and when it was sent, in ns on that publisher's clock."""
         if (status := _take(*self._arguments)) == TAKE_FAILED:

@@ -29,6 +29,9 @@ def _run(asked_to_stop: Callable[[], bool]) -> None:
     from sftrack_ros.ros.context import ros_context
 
     with _hiding("scipy.linalg.cython_blas", "coverage"):  # numba loads them if they are there: 20 MB, unused
+        from sftrack_ros.live.compiling import CompilingNotice
+
+        CompilingNotice()
         from sftrack_ros.ros.lifecycle import TrackerNode
 
     with ros_context(sys.argv), TrackerNode() as node:

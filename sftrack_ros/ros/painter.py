@@ -35,7 +35,7 @@ def paint(topic: str, pipe: Connection, memory: Any) -> None:
         try:
             while True:
                 pipe.send_bytes(b"free")
-                track, stamp_ns, frame_id, size, latency_ms, added = pipe.recv()
+                tracks, stamp_ns, frame_id, size, latency_ms, added = pipe.recv()
                 if size != (overlay.width, overlay.height):
                     overlay = Overlay(*size)
                 overlay.add(events.between(drawn, added))
@@ -43,7 +43,7 @@ def paint(topic: str, pipe: Connection, memory: Any) -> None:
                 image = Image(width=overlay.width, height=overlay.height, step=3 * overlay.width, encoding="bgr8")
                 image.header.stamp.sec, image.header.stamp.nanosec = divmod(stamp_ns, 10**9)
                 image.header.frame_id = frame_id
-                image.data = array.array("B", overlay.draw([track], latency_ms).tobytes())
+                image.data = array.array("B", overlay.draw(tracks, latency_ms).tobytes())
                 publisher.publish(image)
         finally:
             node.destroy_node()

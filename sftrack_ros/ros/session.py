@@ -8,15 +8,17 @@ from typing import Any
 
 from rclpy.node import Node
 
+from sftrack_ros.live.choices import Choices
 from sftrack_ros.live.diagnostics import Diagnostics
 from sftrack_ros.live.overlay import OverlayFeed
 from sftrack_ros.live.pipeline import Pipeline
 from sftrack_ros.live.side_output import side_output
-from sftrack_ros.live.target import Target
 from sftrack_ros.ros.calibration import Calibration
+from sftrack_ros.ros.hints import Hints
 from sftrack_ros.ros.inbox import Inbox
 from sftrack_ros.ros.outputs import Outputs
 from sftrack_ros.ros.painter import paint
+from sftrack_ros.ros.scene import Scene
 from sftrack_ros.tracking.tracker import Tracker
 
 logger = logging.getLogger(__name__)
@@ -28,13 +30,14 @@ COMPLAIN_EVERY_S = 30.0
 
 class Session:
     def __init__(
-        self, node: Node, tracker: Tracker, target: Target, outputs: Outputs, settings: Mapping[str, Any]
+        self, node: Node, tracker: Tracker, choices: Choices, outputs: Outputs, settings: Mapping[str, Any]
     ) -> None:
         self._node, self._outputs, self._settings = node, outputs, settings
         self._inbox = Inbox(node, settings)
         self._calibration = None if settings["camera_info_url"] else Calibration(node, outputs.calibrate)
         self._overlay = OverlayFeed(partial(paint, outputs.overlay.topic_name), settings)
-        self.pipeline = Pipeline(tracker, target, outputs.publish, self._overlay.add)
+        self.pipeline = Pipeline(tracker, choices, outputs, self._overlay.add)
+        self._hints, self._scene = Hints(node, self.pipeline, outputs.overlay.topic_name), Scene(outputs, settings)
         self._diagnostics = Diagnostics(self.pipeline, self._inbox.topic)
         self._chores_due = self._complaint_due = 0.0
         self._ignored_packets = 0
@@ -43,7 +46,9 @@ class Session:
 
     def close(self) -> None:
         self.pipeline.report_silence()  # so that the last box is not left standing as current
+        self._scene.close(self.pipeline.newest)
         self._overlay.close()
+        self._hints.close()
         self._inbox.close()
         if self._calibration:
             self._calibration.close()
@@ -54,13 +59,16 @@ class Session:
         stale_at = pipeline.heard_at + self._settings["stale_after"]
         waited_from = time.monotonic()
         timeout_s = (until if pipeline.silent else min(until, stale_at)) - waited_from
-        pipeline.process(inbox.take(pipeline.arrivals, timeout_s), inbox.parse)
+        pipeline.process(inbox.take(pipeline.arrivals, timeout_s), inbox.parse, inbox.packet_waits)
 
         # Only a look at the queue made after the deadline shows silence: the node itself may have been held up.
         now = time.monotonic()
         if not pipeline.silent and waited_from >= pipeline.heard_at + self._settings["stale_after"]:
             pipeline.report_silence()
         self._overlay.offer(pipeline.newest, pipeline.latency_ms, now)
+        self._hints.read_detections()
+        self._hints.read_click()
+        self._scene.offer(pipeline.newest, now, inbox.packet_waits)
         self._read_clock()
         if now >= self._chores_due:
             self._chores_due = now + CHORE_PERIOD_S

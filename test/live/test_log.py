@@ -16,7 +16,7 @@ def lines(monkeypatch):
             logging.getLogger("sftrack_ros.live.log"), "info", lambda text, *values: said.append(text % values)
         )
         for ms, (target, state) in enumerate(changes):
-            log.update(Track(0, target, (1, 2, 30, 40), (0, 0), 1, state), ms / 1000)
+            log.update([Track(0, target, (1, 2, 30, 40), (0, 0), 1, state)] * (state != State.IDLE), ms / 1000)
         return [line.removesuffix(" at 1,2,30,40") for line in said]
 
     return run
@@ -38,3 +38,13 @@ def test_a_flickering_state_is_no_flood_and_its_outcome_is_told(lines, last, wor
     said = lines([(1, State.TRACKING), (1, State.LOST)] * 10_000 + [(1, last)] * 6000)
     assert len(said) <= BURST + 26 / REPEAT_AFTER_S
     assert said[-1] == f"target 1 {word}"
+
+
+def test_each_of_many_targets_gets_its_lines(monkeypatch):
+    said, log = [], TargetLog(places=16)
+    logger = logging.getLogger("sftrack_ros.live.log")
+    monkeypatch.setattr(logger, "info", lambda text, *values: said.append(text % values))
+    tracks = [Track(0, id, (1, 2, 30, 40), (0, 0), 1, State.TRACKING) for id in range(1, 17)]
+    log.update(tracks, 0)
+    log.update([*tracks[3:15], tracks[15]._replace(state=State.LOST, class_id="ball")], 0)
+    assert said == [f"target {id} picked at 1,2,30,40" for id in range(1, 17)] + ["target 16 (ball) lost at 1,2,30,40"]

@@ -11,9 +11,9 @@ from sftrack_ros.events.array import make_events
 from sftrack_ros.events.messages import Message, parse_array, parse_packet
 from sftrack_ros.live import wire
 from sftrack_ros.live.arrivals import Arrival
+from sftrack_ros.live.choices import Choices
 from sftrack_ros.live.pipeline import MAX_BACKLOG_BYTES, MAX_FLOOD_BYTES, MAX_TURNS_BEHIND, Pipeline
 from sftrack_ros.live.shared_events import CAPACITY, SIZE, SharedEvents
-from sftrack_ros.live.target import Target
 from sftrack_ros.tracking.tracker import Tracker
 
 FRESH_NS, OLD_NS = -60 * 10**9, 10**9  # how long a packet has waited; fresh ones stay so on a busy machine
@@ -24,7 +24,13 @@ class Bench:
         self.orbit, self.answers, self.ms = Orbit(), [], 0
         settings = {"initial_box": FIRST_BOX, "auto_select": False}
         tracker = Tracker(SIDE, SIDE)
-        self.pipeline = Pipeline(tracker, Target(tracker, settings), self.answers.append, lambda events: None)
+        self.pipeline = Pipeline(tracker, Choices(tracker, settings), self, lambda events: None)
+
+    def publish_track(self, track, stamp_ns, frame_id):
+        assert wire.pack_track(stamp_ns, frame_id, track)
+
+    def publish_rest(self, answer):
+        self.answers.append(answer)
 
     def __getattr__(self, count):
         return dict(self.pipeline.totals())[count]
@@ -127,6 +133,6 @@ def test_any_bytes_give_sound_answers_and_rising_stamps(bench, encoding):
         bench.pipeline.process([Arrival(bytes(data), time.time_ns()) for data in backlog], parse)
     assert len(bench.answers) > 100
     assert (np.diff([answer.stamp_ns for answer in bench.answers]) > 0).all()
-    for track, stamp_ns, frame_id, size in bench.answers:
+    for track, tracks, stamp_ns, frame_id, size in bench.answers:
         assert np.isfinite([*track.box, *track.velocity]).all() and max(track.box[2:]) <= 2 * max(*size, SIDE)
-        assert wire.pack_track(wire.pack_stamp(stamp_ns), frame_id, track)
+        assert wire.pack_targets(stamp_ns, frame_id, track.t, tracks)

@@ -17,3 +17,4 @@ def live(shared_node):
     print(shared_node.log)
     assert shared_node.node.process.poll() is None
     assert "Traceback" not in shared_node.log
+    assert "compiling" not in shared_node.log  # once it is ready

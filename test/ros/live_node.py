@@ -9,7 +9,7 @@ from event_camera_msgs.msg import EventPacket
 from faults import Camera
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
-from orbit import FIRST_BOX
+from orbit import FIRST_BOX, SIDE
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.parameter import Parameter
 from rclpy.time import Time
@@ -24,6 +24,21 @@ LIVE_SETTINGS = {name: each.default for name, each in SETTINGS.items() if each.l
     "initial_box": FIRST_BOX,
     "stale_after": 60.0,
 }
+
+
+def nanoseconds(message):
+    return Time.from_msg(message.header.stamp).nanoseconds
+
+
+def answer_on(live, camera, messages):
+    """Play until that topic has a message for the newest packet, and return both."""
+
+    def arrived():
+        reply = camera.play(20)
+        live.probe.spin_for(0.05)
+        return next(((reply, each) for each in messages if nanoseconds(each) == reply.stamp_ns), None)
+
+    return live.probe.wait_until(arrived, 60)
 
 
 class LiveNode(AbstractContextManager):
@@ -58,11 +73,11 @@ class LiveNode(AbstractContextManager):
         self._log_start = len(self.node.log)
         assert self.change_state("activate")
 
-    def camera(self, encoding="evt3", origin_us=0, topic="events"):
+    def camera(self, encoding="evt3", origin_us=0, topic="events", size=(SIDE, SIDE)):
         if self.rig:
             self.rig.__exit__()
         self.rig = Rig(self.probe.node, self.namespace, EventArray if encoding == "array" else EventPacket, topic)
-        return Camera(self.rig, encoding, origin_us).connect()
+        return Camera(self.rig, encoding, origin_us, size=size).connect()
 
     def collect(self, message_type, topic, **options):
         messages = self.probe.collect(message_type, f"{self.name}/{topic}", **options)
@@ -83,9 +98,9 @@ class LiveNode(AbstractContextManager):
         parameters = [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
         return self.call(SetParametersAtomically, "set_parameters_atomically", parameters=parameters).result
 
-    def set_target(self, box, stamp_ns=0):
+    def set_target(self, box, stamp_ns=0, service="set_target"):
         fields = dict(zip(("x", "y", "width", "height"), map(float, box), strict=True))
-        return self.call(SetTarget, "set_target", **fields, stamp=Time(nanoseconds=stamp_ns).to_msg())
+        return self.call(SetTarget, service, **fields, stamp=Time(nanoseconds=stamp_ns).to_msg())
 
     def diagnostics(self, condition=lambda values: True):
         """The next report that meets the condition, as a dictionary."""

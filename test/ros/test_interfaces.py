@@ -9,6 +9,7 @@ import pytest
     [
         ("event_camera_msgs", "EventPacket", "d6fa176260b1f37e5a40845305315e150a0f18191241eb64f407442aa29844aa"),
         ("dvs_msgs", "EventArray", "0ea4aa5f4670adab1336550158b2e3c9bf60fe515a284c4215ed605bd559c995"),
+        ("tf2_msgs", "TFMessage", "e369d0f05a23ae52508854b66f6aa0437f3449d652e8cbf22d5abe85d020f087"),
         ("vision_msgs", "Detection2DArray", "214274120007f4a683866481336b70310268cfa107aebe9d594a6acf75bda968"),
     ],
 )

@@ -80,13 +80,14 @@ def test_launch_files_need_no_pip_library():
     subprocess.run([sys.executable, "-S", "-E", "-c", "\n".join(imports)], cwd=CHECKOUT, check=True)
 
 
-def test_rviz_configuration_matches_the_nodes_overlay(start_node, probe):
-    (display,) = yaml.safe_load((CONFIG / "tracker.rviz").read_text())["Visualization Manager"]["Displays"]
-    topic = display["Topic"]
-    start_node()
+@pytest.mark.parametrize(("kind", "package"), [("Image", "sensor_msgs"), ("MarkerArray", "visualization_msgs")])
+def test_rviz_configuration_matches_the_nodes_topics(live, kind, package):
+    displays = yaml.safe_load((CONFIG / "tracker.rviz").read_text())["Visualization Manager"]["Displays"]
+    (topic,) = (each["Topic"] for each in displays if each["Class"] == f"rviz_default_plugins/{kind}")
 
-    (publisher,) = probe.wait_until(lambda: probe.node.get_publishers_info_by_topic(f"/{topic['Value']}"))
+    find = live.probe.node.get_publishers_info_by_topic
+    (publisher,) = live.probe.wait_until(lambda: find(f"{live.namespace}/{topic['Value']}"))
 
-    assert (display["Class"], publisher.topic_type) == ("rviz_default_plugins/Image", "sensor_msgs/msg/Image")
+    assert publisher.topic_type == f"{package}/msg/{kind}"
     assert publisher.qos_profile.reliability.name == topic["Reliability Policy"].upper()
     assert publisher.qos_profile.durability.name == topic["Durability Policy"].upper()

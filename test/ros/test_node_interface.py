@@ -18,7 +18,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from event_camera_msgs.msg import EventPacket
 from faults import change_the_sensor
 from geometry_msgs.msg import Vector3Stamped
-from live_node import LiveNode
+from live_node import LiveNode, answer_on, nanoseconds
 from orbit import FIRST_BOX, SIDE, box_at
 from rcl_interfaces.srv import DescribeParameters, GetParameters
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
@@ -32,21 +32,6 @@ from vision_msgs.msg import Detection2DArray
 from sftrack_ros.core.settings import NO_BOX, SETTINGS
 from sftrack_ros.core.track import State
 from sftrack_ros.drawing.colours import target_colour
-
-
-def nanoseconds(message):
-    return Time.from_msg(message.header.stamp).nanoseconds
-
-
-def answer_on(live, camera, messages):
-    """Play until that topic has a message for the newest packet, and return both."""
-
-    def arrived():
-        reply = camera.play(20)
-        live.probe.spin_for(0.05)
-        return next(((reply, each) for each in messages if nanoseconds(each) == reply.stamp_ns), None)
-
-    return live.probe.wait_until(arrived, 60)
 
 
 @pytest.mark.parametrize("encoding", ["evt3", "libcaer", "libcaer_cmp", "mono", "array"])

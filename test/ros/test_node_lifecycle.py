@@ -13,11 +13,15 @@ from event_camera_msgs.msg import EventPacket
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from live_node import LiveNode
+from nav_msgs.msg import Odometry
 from orbit import FIRST_BOX
 from rclpy.qos import qos_profile_sensor_data
 from rig import TRACKER, memory_mb
 from sensor_msgs.msg import Image
+from sftrack.msg import Targets
 from std_msgs.msg import String
+from vision_msgs.msg import Detection2DArray
+from visualization_msgs.msg import MarkerArray
 
 from sftrack_ros.core.track import State
 
@@ -107,6 +111,13 @@ def test_a_home_folder_that_cannot_be_written_stops_neither_node_nor_overlay(ros
         assert camera.follows() and "ready" in live.log
 
 
+TOPICS = {
+    "overlay": Image,
+    "targets": Targets,
+    "detections": Detection2DArray,
+    "odometry": Odometry,
+    "markers": MarkerArray,
+}
 FAILING = """
 import pkgutil, sys
 def fail(*_, **__):
@@ -127,13 +138,18 @@ sys.exit(main())
             "overlay": "live.shared_events.SharedEvents.add",
             "detections": "live.wire.pack_detections",
             "bearing": "ros.calibration.Calibration.read",
+            "targets": "live.wire.pack_targets",
+            "odometry": "ros.outputs.Outputs.locate",
+            "tf and markers": "ros.outputs.Outputs.locate",
         },
     ],
 )
 def test_no_failure_of_a_side_output_ends_the_tracking(ros, tmp_path, failures):
-    with LiveNode(tmp_path / "node.log", "/failing", program=["-c", FAILING, " ".join(failures.values())]) as live:
+    program = ["-c", FAILING, " ".join(failures.values())]
+    with LiveNode(tmp_path / "node.log", "/failing", program=program, target_width=0.1) as live:
         camera = live.camera()
-        live.collect(Image, "overlay")
+        for topic, kind in TOPICS.items():
+            live.collect(kind, topic)
         lines = [f"no {output}: OSError: out of order" for output in failures]
         live.probe.wait_until(lambda: camera.play(20) and all(line in live.log for line in lines))
         assert camera.follows()
@@ -152,3 +168,10 @@ def test_a_missing_import_names_the_interpreter_and_the_cure(ros):
     code = f"import runpy, sys; sys.modules['numba'] = None; runpy.run_path({str(script)!r}, None, '__main__')"
     (line,) = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr.splitlines()
     assert sys.executable in line and "numba" in line and "pip install" in line
+
+
+def test_a_start_that_must_compile_says_so(start_node, probe, monkeypatch, tmp_path):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    node = start_node()
+    probe.wait_until(lambda: "compiling kernels" in node.log)
+    assert "ready" not in node.log
