@@ -60,6 +60,10 @@ class Rect(NamedTuple):
         down = min((self.height + other.height) / 2 - abs(self.y - other.y), self.height, other.height)
         return max(across, 0) * max(down, 0)
 
+    def share_with(self, other: "Rect") -> float:
+        """The share of the smaller box that lies in the larger."""
+        return self.shared_area(other) / min(self.area, other.area)
+
     def overlap(self, other: "Rect") -> float:
         shared = self.shared_area(other)
         return shared / (self.area + other.area - shared)

@@ -123,12 +123,12 @@ def _feed(samples: Samples, ring: Samples, state: NDArray, boxes: NDArray) -> tu
             # Not every n-th event, which could fall in step with the stream and keep only one edge.
             phase = (phase + GOLDEN_STEP) & (TURN - 1)
             x, y, at = np.int64(sample["x"]), np.int64(sample["y"]), count & (RING - 1)
-            if phase * weight >= TURN or _is_a_neighbours(x, y, boxes):
+            if phase * weight >= TURN:
                 continue
             for place in (np.uint32(at), np.uint32(at + RING)):
                 ring[place]["x"], ring[place]["y"], ring[place]["weight"] = x, y, sample["weight"] * weight
             near = weight * ((np.uint64(x - left) < np.uint64(width)) & (np.uint64(y - top) < np.uint64(height)))
-            count, inside, around = count + 1, inside + near, around + weight - near
+            count, inside, around = count + (not _is_a_neighbours(x, y, boxes)), inside + near, around + weight - near
             on += near * (sample["weight"] > 0)
     state[COUNT], state[PHASE], state[INSIDE], state[ON], state[AROUND] = count, phase, inside, on, around
     return count, inside, on, around

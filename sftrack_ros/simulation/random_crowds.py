@@ -37,10 +37,13 @@ class Crowd(NamedTuple):
 def random_crowd(rng: Generator) -> Crowd:
     side = int(rng.choice(list(SENSORS), p=[share for share, _ in SENSORS.values()]))
     sky, pan = side < 320 and rng.random() < 0.35, np.zeros((FRAMES, 2))
-    if rng.random() < 0.5:
-        pan = wander(rng, log_uniform(rng, 0.05, 1.2) * random_speed(rng), (-90, -90), (90, 90))
+    if rng.random() < 0.6:
+        pan = wander(rng, log_uniform(rng, 0.08, 1.2) * random_speed(rng), (-90, -90), (90, 90))
         pan += (rng.random() < 0.3) * rng.uniform(0.3, 2) * np.c_[wave(rng, AT, 50), wave(rng, AT, 50)]
-    backdrop, sensor = random_surface(rng, 224) * np.float32(log_uniform(rng, 0.04, 0.7)), random_sensor(rng)
+    backdrop, sensor = (
+        random_surface(rng, 224) * np.float32(log_uniform(rng, 0.1 if pan.any() else 0.04, 0.7)),
+        random_sensor(rng),
+    )
     if sky or rng.random() < 0.25:
         backdrop *= (textures.clouds(rng, 224) > rng.uniform(-0.5, 1.5)).astype(np.float32)
     if sky:
@@ -64,7 +67,7 @@ def random_crowd(rng: Generator) -> Crowd:
     )
     nobody = Actor(random_sprite(rng, "disc", 16), poses(np.zeros((FRAMES, 2))[frames], 1, opacity=0))
     scene = Scene(side, side, backdrop, nobody, sensor, sum([*fixtures, lamps, *movers], []), pan=pan[frames])
-    scene.zoom = rng.uniform(0.7, 1.5) * side**0.5 / 11
+    scene.zoom = rng.uniform(0.7, 1.6) * side**0.5 / 11
     scene.turn = rng.choice([0, rng.uniform(0, 7)])
     if pan.any() and not fixtures:
         scene.zoom = scene.zoom * np.exp(rng.uniform(0, 0.2) * wave(rng, AT, 500))[frames]
@@ -141,7 +144,8 @@ def _fixtures(rng: Generator, side: int, pan: NDArray, sky: bool) -> list[Parts]
 def _lamp(rng: Generator, side: int, pan: NDArray) -> Actor:
     """It flickers, and its halo may pulse with it."""
     pulse = np.sin(AT * rng.uniform(0.15, 1.3) + rng.uniform(0, 7))
-    size = log_uniform(rng, 2, side / 3) * np.exp(rng.choice([0, rng.uniform(0, 0.3)]) * pulse)
+    size = log_uniform(rng, 1.5, float(rng.choice([8, side / 3]))) * np.exp(rng.choice([0, rng.uniform(0, 0.3)]) * pulse)
     path = poses(rng.uniform(0, side, 2) + pan - pan[FRAMES // 4], np.outer(size, rng.uniform(0.7, 1.3, 2)))
+    path[:, :2] += (rng.random() < 0.4) * rng.uniform(0.1, 0.8) * rng.standard_normal((FRAMES, 2))  # it twinkles
     path[:, GLOW], path[:, OPACITY] = log_uniform(rng, 0.2, 2) * pulse, rng.uniform(0.4, 1)
     return Actor(random_sprite(rng), path)

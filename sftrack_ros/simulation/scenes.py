@@ -213,8 +213,8 @@ def circling(rng: Generator) -> Scene:
 
 def noisy_corner(rng: Generator) -> Scene:
     """Most events come from a region of dense noise."""
-    patch = Patch(*rng.choice([0.15, 0.85], 2) * [WIDTH, HEIGHT], 30, 0.1)
-    return replace(_scene(rng, _actor(rng, _path(rng), 28)), noisy=[patch], frame_us=2000)
+    x, y = rng.choice([0.15, 0.85], 2) * [WIDTH, HEIGHT]
+    return replace(_scene(rng, _actor(rng, _path(rng), 28)), noisy=[Patch(x, y, 30, 0.1)], frame_us=2000)
 
 
 def flying_ball(rng: Generator) -> Scene:

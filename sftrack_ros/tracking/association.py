@@ -1,28 +1,44 @@
-"""Which target each of a detector's boxes belongs to."""
+"""What a slower detector's boxes do to the targets."""
 
-from collections.abc import Sequence
-
-import numpy as np
+from collections.abc import Callable, Sequence
 
 from sftrack_ros.core.rect import Rect
-from sftrack_ros.core.track import Detection
+from sftrack_ros.core.track import Box, Detection
 from sftrack_ros.features.crop import SMALLEST_VIEW
 from sftrack_ros.tracking.parameters import Parameters
-from sftrack_ros.tracking.target import Target
+from sftrack_ros.tracking.roster import Roster
+from sftrack_ros.tracking.target import Origin, Target
 
 
-def associate(
-    detections: Sequence[Detection], targets: Sequence[Target], time_us: int, limits: Parameters
-) -> dict[int, Target]:
-    """One to one, by the detections' numbers."""
-    from scipy.optimize import linear_sum_assignment  # a slow import, which most users never need
-
-    fits = np.reshape(
-        [[_fit(detection, target, time_us, limits) for target in targets] for detection in detections],
-        (len(detections), len(targets)),
-    )
-    pairs = zip(*linear_sum_assignment(fits, maximize=True), strict=True)
-    return {int(row): targets[column] for row, column in pairs if fits[row, column] > 0}
+def apply_detections(
+    detections: Sequence[Detection], time_us: int, roster: Roster, limits: Parameters, start: Callable[[Box], Target]
+) -> list[int | None]:
+    """Each corrects and names its target, or starts one. Returns their ids."""
+    ids: list[int | None] = [None] * len(detections)
+    boxes = [Rect.of(detection.box) for detection in detections]
+    pairs = [
+        (_fit(each, target, time_us, limits), i, target)
+        for i, each in enumerate(detections)
+        for target in roster.targets
+    ]
+    for fit, i, target in sorted(pairs, key=lambda pair: -pair[0]):
+        if fit > 0 and not ids[i] and target.id not in ids and not target.point:
+            target.origin, target.class_id, ids[i] = (
+                min(target.origin, Origin.DETECTED),
+                detections[i].class_id,
+                target.id,
+            )
+            if target.filter.state.has_target:
+                target.correct(boxes[i], time_us)
+            else:
+                roster.replace(target, start(detections[i].box))
+    for i, (box, class_id) in enumerate(detections):
+        doubled = (id for id, other in zip(ids, boxes, strict=True) if other.overlap(boxes[i]) > limits.same_overlap)
+        ids[i] = ids[i] or next(filter(None, doubled), None)
+        if not ids[i] and roster.has_room(keeping=ids):
+            target = start(box)
+            target.class_id, ids[i] = class_id, roster.add(target, keeping=ids)
+    return ids
 
 
 def _fit(detection: Detection, target: Target, time_us: int, limits: Parameters) -> float:

@@ -8,6 +8,7 @@ from sftrack_ros.core.rect import Rect
 from sftrack_ros.core.track import State
 from sftrack_ros.features.crop import SMALLEST_VIEW
 from sftrack_ros.features.history import NEVER_US, History
+from sftrack_ros.inference.loading import open_model
 from sftrack_ros.inference.model import Model
 from sftrack_ros.tracking.backdrop import moves_with_backdrop
 from sftrack_ros.tracking.parameters import Parameters
@@ -15,6 +16,7 @@ from sftrack_ros.tracking.proposals import Proposal, Proposals
 from sftrack_ros.tracking.roster import Roster
 from sftrack_ros.tracking.scheduler import Scheduler
 from sftrack_ros.tracking.target import Origin, Target
+from sftrack_ros.tracking.turns import Turns
 from sftrack_ros.tracking.window_view import WindowView
 
 MOST_LOGIT = 2.5  # that one check counts for, as all see much the same
@@ -31,44 +33,70 @@ class Check:
 
 
 class Discovery:
-    """`adopt` makes a target of a confirmed candidate."""
+    """`follow` makes one of the tracker's own targets. Candidates are always the compact model's."""
 
     def __init__(
-        self, model: Model, history: History, limits: Parameters, roster: Roster, adopt: Callable[[Target], Target]
+        self,
+        model: Model,
+        history: History,
+        limits: Parameters,
+        roster: Roster,
+        follow: Callable[[Origin, Rect, int, int], Target],
     ) -> None:
-        self._model, self._history, self._limits, self._roster, self._adopt = model, history, limits, roster, adopt
-        self.proposals, self._scheduler = Proposals(model, history), Scheduler(model, history, "hybrid")
+        self._history, self._limits, self._roster, self._follow = history, limits, roster, follow
+        self._model, self._adopts = open_model(None, "cpu") if model.framing else model, not model.framing
+        self.proposals, self._scheduler = Proposals(self._model, history), Scheduler(self._model, history, "hybrid")
         self._candidates: list[Target] = []
         self._checks: dict[Target, Check] = {}
         self._leads: list[Proposal] = []
-        self._swept_us = NEVER_US
+        self._turns, self._swept_us, self._clicked_us = Turns(), NEVER_US, NEVER_US
 
-    def slices(self, at: int, now_us: int) -> Iterator[None]:
-        """Each takes about as long as a pass. Those that are left undone lose nothing."""
-        picked = [target for target in self._roster.targets if target.origin == Origin.PICKED]
-        if not (wanted := self._roster.wants_more(now_us)):
+    def slices(self, at: int, now_us: int, picking: bool) -> Iterator[None]:
+        targets = self._roster.targets
+        if targets and targets[0].point and now_us >= self._clicked_us + self._limits.click_us:
+            self.find_clicked(at, now_us)
+            yield
+        picked = [target for target in targets if target.origin == Origin.PICKED]
+        if not (wanted := picking and self._roster.wants_more(now_us)):
             self._candidates, self._leads = [], []
-        self._checks = {
-            target: self._checks.get(target) or Check(self._limits.confirmed_above, target.filter.box)
-            for target in (*picked, *self._candidates)
-        }
-        for candidate in sorted(self._candidates, key=lambda each: each.now_us):
-            self._scheduler.answer([candidate], candidate.at, at, now_us, accumulate=False)
-            yield from self._scheduler.slices([candidate])
-            yield from self._try(candidate, at, now_us)
-        for target in picked:
-            if self._is_due(target, self._limits.check_travel[1]):
-                if self._check(target, at).evidence < self._limits.refuted_below:
-                    self._roster.remove(target.id)
-                yield
-        if wanted and len(self._candidates) < min(self._roster.room + 2, self._limits.most_candidates):
-            yield from self._propose(at, now_us)
+        if picked or wanted:
+            self._checks = {
+                target: self._checks[target] for target in (*picked, *self._candidates) if target in self._checks
+            }
+            yield from self._turns.of(
+                lambda: self._follow_candidates(at, now_us),
+                lambda: self._check_again(picked),
+                lambda: self._propose(at, now_us) if wanted else iter(()),
+            )
+
+    def find_clicked(self, at: int, now_us: int) -> None:
+        """Give the main target the box of what lies under its point, if something shows there."""
+        waiting, self._clicked_us = self._roster.targets[0], now_us
+        if waiting.point and (box := self.proposals.under(*waiting.point, at)):
+            self._roster.replace(waiting, target := self._follow(Origin.GIVEN, box, at, now_us))
+            self._roster.make_way_for(target)
 
     def warm_up(self, box: Rect, at: int, now_us: int) -> None:
         self.proposals.sweep(at, [])
         moves_with_backdrop(self._history, at, [(0, box), (now_us, box)], [])
 
+    def _follow_candidates(self, at: int, now_us: int) -> Iterator[None]:
+        for candidate in sorted(self._candidates, key=lambda each: each.now_us):
+            yield from self._try(candidate, at, now_us)
+            if candidate in self._candidates:
+                yield from self._scheduler.catch_up(candidate, at, now_us)
+
+    def _check_again(self, picked: list[Target]) -> Iterator[None]:
+        for target in picked:
+            self._checks.setdefault(target, Check(self._limits.confirmed_above, target.filter.box))
+            if target in self._roster.targets and self._is_due(target, self._limits.check_travel[1]):
+                if self._check(target).evidence < self._limits.refuted_below:
+                    self._roster.remove(target.id)
+                yield
+
     def _propose(self, at: int, now_us: int) -> Iterator[None]:
+        if len(self._candidates) >= min(self._roster.room + 2, self._limits.most_candidates):
+            return
         limits, taken = self._limits, [target.filter.box for target in (*self._roster.current, *self._candidates)]
         if now_us >= self._swept_us + limits.search_us and not self._leads:
             self._swept_us, self._leads = now_us, self.proposals.sweep(at, taken)
@@ -80,7 +108,7 @@ class Discovery:
             found = self.proposals.around(self._leads.pop(0).box, at)
             if found and found.mover_logit > limits.candidate_logit and _is_free(found.box, taken):
                 place = self._model, self._history, limits
-                candidate = Target(Origin.PICKED, WindowView(*place, found.box.at_least(2), at, now_us), *place, at)
+                candidate = Target(Origin.PICKED, WindowView(*place, found.box, at, now_us), *place, at)
                 self._candidates.append(candidate)
                 self._checks[candidate] = Check(min(found.mover_logit, MOST_LOGIT), found.box)
             yield
@@ -92,9 +120,13 @@ class Discovery:
         if stalled or not is_free or candidate.filter.state == State.LOST or check.evidence < 0:
             self._candidates.remove(candidate)
         elif self._is_due(candidate, limits.check_travel[0]):
-            if self._check(candidate, at).evidence > limits.confirmed_above and candidate.filter.sure:
+            if self._check(candidate).evidence > limits.confirmed_above and candidate.filter.sure:
                 self._candidates.remove(candidate)
-                self._roster.add_picked(self._adopt(candidate), now_us)
+                self._scheduler.answer([candidate], candidate.at, at, now_us)
+                target = (
+                    candidate if self._adopts else self._follow(Origin.PICKED, candidate.box_at(now_us), at, now_us)
+                )
+                self._roster.add_picked(target, now_us)
             yield
 
     def _is_due(self, target: Target, travel: float) -> bool:
@@ -104,18 +136,20 @@ class Discovery:
             moved or (target.id > 0 and target.filter.passes - check.passes > self._limits.check_passes)
         )
 
-    def _check(self, target: Target, at: int) -> Check:
+    def _check(self, target: Target) -> Check:
         """Ask the network again, and the surroundings."""
-        limits, check, box = self._limits, self._checks[target], target.filter.box
-        found = self.proposals.around(box, at)
+        limits, check, box, at = self._limits, self._checks[target], target.box_at(target.now_us), target.at
+        found = self.proposals.around(box, at, target.path.velocity(limits.velocity_px))
         logit = max(min(found.mover_logit if found else -MOST_LOGIT, MOST_LOGIT), -MOST_LOGIT)
         others = [other.filter.box for other in self._roster.current if other is not target]
-        if moves_with_backdrop(self._history, at, target.path.latest(limits.backdrop_px), others):
+        if limits.backdrop_px and moves_with_backdrop(
+            self._history, at, target.path.latest(limits.backdrop_px), others
+        ):
             logit = -MOST_LOGIT
         fits = not found or found.box.at_least(SMALLEST_VIEW).overlap(target.filter.view) > limits.fitting_overlap
         check.misfits = 0 if fits or logit < limits.candidate_logit else check.misfits + 1
         if found and check.misfits > bool(target.id):
-            target.reframe(found.box.at_least(2))
+            target.reframe(found.box.shifted(target.filter.box.x - box.x, target.filter.box.y - box.y))
             check.misfits = 0
         check.evidence = min(check.evidence + logit, 2 * limits.confirmed_above)
         check.box, check.passes = target.filter.box, target.filter.passes

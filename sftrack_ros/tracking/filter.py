@@ -46,6 +46,10 @@ class Filter(ABC):
         (vx, vy), (_, _, width, height) = self.velocity, self.box
         return max(abs(vx) / max(width, SMALLEST_VIEW), abs(vy) / max(height, SMALLEST_VIEW), 1e-15)
 
+    @property
+    def is_crowded(self) -> bool:
+        return any(map(self.box.shared_area, self.neighbours))
+
     def _judge(self, present: float, moving: bool) -> None:
         """The state machine."""
         limits = self._parameters

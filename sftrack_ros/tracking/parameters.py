@@ -15,15 +15,16 @@ class Parameters:
 
     # A pass follows the answer once there is the lesser travel or activity and `pass_us` has gone by, or the greater.
     # Raising one saves time, and leaves more to accumulation.
-    pass_us: int = 2000
-    pass_travel: tuple[float, float] = 0.06, 0.25
-    pass_activity: tuple[float, float] = 0.12, 1.0
+    pass_us: int = 4000
+    pass_travel: tuple[float, float] = 0.12, 0.3
+    pass_activity: tuple[float, float] = 0.25, 1.5
     # Or once it is this many times as long in coming as the last one, or this long. Raising them delays `still`.
     timeout_ratio: float = 3.0
     timeout_us: int = 50_000
     # Past this travel or activity the pass comes before the answer. Raising them trades accuracy for latency.
     overdue_travel: float = 0.4
     overdue_activity: float = 4.0
+    accumulation_travel: float = 0.05  # or four times that activity, between two; raising it saves time
     accumulation: bool = True  # without it, boxes between passes follow the velocity alone
 
     # In hybrid mode the slow network makes a pass this long after its last: after the answer, and before it. Raising
@@ -50,7 +51,7 @@ class Parameters:
 
     # A template update needs this much activity and time. Raising them saves time, and adapts later.
     template_activity: float = 0.3
-    template_us: int = 12_000
+    template_us: int = 24_000
     recent_rate: float = 0.3  # the share of each update in the recent crop; raising it adapts sooner, and drifts more
 
     # A lost target is sought in one place for so many events on the sensor, and so long. Raising them saves time.
@@ -67,11 +68,13 @@ class Parameters:
     candidate_logit: float = -0.5  # of that, for being followed
     confirmed_above: float = 3.0  # of the sum over the checks, for being a target
     refuted_below: float = -5.0  # likewise for being given up again
+    click_us: int = 25_000  # between tries, while nothing shows under a click; raising it saves time
     most_candidates: int = 6  # raising it finds a crowd sooner, and takes more time
     # A check follows this travel, of a candidate and of a picked target, or so many passes. Raising them saves time.
     check_travel: tuple[float, float] = 0.2, 1.0
     check_side: float = 16.0  # px, which a smaller box counts as for that
     check_passes: int = 40  # a candidate that has not travelled in them is dropped
+    velocity_px: float = 6.0
     backdrop_px: float = 20.0  # of its path, that are compared with the backdrop's; raising it tells slower movers
 
     # Raising an overlap renews templates more often, starts more targets, and lets two stay longer on one object.
@@ -85,3 +88,7 @@ class Parameters:
     # The share of a box that a neighbour covers, which halves the correction of its centre, and of its size. Raising
     # them follows a turn in a crowd sooner, and swaps look-alikes more often.
     half_gain_crowding: tuple[float, float] = 0.2, 0.01
+    # Look-alikes of a target are sought after so much travel, and followed within so many boxes.
+    look_round_travel: float = 0.5  # raising it saves time, and finds them later
+    look_alike_reach: float = 3.0  # raising it takes more time
+    most_look_alikes: int = 3  # likewise

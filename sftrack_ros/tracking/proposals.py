@@ -19,7 +19,9 @@ FEWEST_BINS, BEST_BINS, MOST_BINS = 7, 16, 30
 LEVEL_RATIO = 3  # between the bins of one level of tiles and the next
 TILE_STEP = 44  # bins; tiles overlap, so that each small object lies whole in one
 FRESH_EVENTS = 12  # new events that make one of the finest tiles worth another look
+SMALLEST_SIDE = 2.0  # px
 LEAST_LOGIT, SHOWN_LOGIT = -3.0, -1.5
+SURE_ERROR = -0.7  # the log error under which the box for a click is better than that of a cell
 
 
 class Proposal(NamedTuple):
@@ -57,26 +59,27 @@ class Proposals:
         tile = self._tiles[number]
         return [each for each in self._look(tile, at) if _suits(each.box, tile)]
 
-    def around(self, box: Rect, at: int) -> Proposal | None:
-        """The object that best fits this box, from a tile of its own."""
-        view, tile = (
-            box.at_least(SMALLEST_VIEW),
-            Tile.around(box.x, box.y, max(round(max(box[2:]) / BEST_BINS), FINEST_BIN)),
-        )
-        overlaps = {each: each.box.at_least(SMALLEST_VIEW).overlap(view) for each in self._look(tile, at)}
-        near = (each for each, overlap in overlaps.items() if overlap > 0.15)
-        return max(near, key=lambda each: each.object_logit + 4 * overlaps[each], default=None)
+    def around(self, box: Rect, at: int, velocity: tuple[float, float] = (0.0, 0.0)) -> Proposal | None:
+        """The object at this box, from a tile of its own that moves with it. The velocity is in px/µs."""
+        bin = max(round(max(box[2:]) / BEST_BINS), FINEST_BIN)
+        tile = Tile.around(box.x, box.y, bin)._replace(velocity=velocity)
+        outputs, view = self._run(tile, at), box.at_least(SMALLEST_VIEW)
+        near = (each for each in self._read(tile, outputs) if view.share_with(each.box.at_least(SMALLEST_VIEW)) > 0.4)
+        found, (error, whole) = next(near, None), _clicked(tile, outputs)
+        return found._replace(box=whole) if found and error < SURE_ERROR else found
+
+    def beside(self, box: Rect, at: int) -> list[Rect]:
+        """The objects of about this size, within three boxes of this one."""
+        tile, view = Tile.around(box.x, box.y, max(round(max(box[2:]) / 11), FINEST_BIN)), box.at_least(SMALLEST_VIEW)
+        shown = (each.box for each in self._look(tile, at) if each.object_logit > SHOWN_LOGIT)
+        return [each for each in shown if 1 / 3 < each.at_least(SMALLEST_VIEW).area / view.area < 3]
 
     def under(self, x: float, y: float, at: int) -> Rect | None:
         """What a click there means, by the tile that is surest of it. None if no object shows there."""
-        guesses, bin, shown = [], FINEST_BIN, list[Rect]()
+        guesses, bin, shown = list[tuple[float, Rect]](), FINEST_BIN, list[Rect]()
         while not guesses or MOST_BINS * bin < max(self._history.size):
             tile, bin = Tile.around(x, y, bin), bin * 3 // 2
-            outputs, cell = self._run(tile, at), CELL_BINS * tile.bin
-            *change, error = outputs["clicked"][0].tolist()
-            guesses.append(
-                (error, Rect(tile.left + tile.side / 2, tile.top + tile.side / 2, cell, cell).changed(change))
-            )
+            guesses.append(_clicked(tile, outputs := self._run(tile, at)))
             shown += [each.box for each in self._read(tile, outputs) if each.object_logit > SHOWN_LOGIT]
         box = min(guesses)[1]
         return (
@@ -89,7 +92,7 @@ class Proposals:
         return self._read(tile, self._run(tile, at))
 
     def _run(self, tile: Tile, at: int) -> Arrays:
-        return self._model.run("propose", [{"tile": tile.image(self._history.before(at)[0], self._history.size)}])[0]
+        return self._model.run("propose", [{"tile": tile.image(*self._history.before(at), self._history.size)}])[0]
 
     def _read(self, tile: Tile, outputs: Arrays) -> list[Proposal]:
         cells = outputs["objects"][0]
@@ -98,7 +101,18 @@ class Proposals:
         boxes = CELL_BINS * tile.bin * np.array([columns + 0.5 + across, rows + 0.5 + down, *np.exp(sizes)])
         votes = np.vstack([boxes, is_object, moves]).T[np.argsort(-is_object)]
         objects = votes[: _merge(votes, 2.5 * tile.bin)].tolist()
-        return [Proposal(Rect(tile.left + x, tile.top + y, *rest[:2]), *rest[2:]) for x, y, *rest in objects]
+        return [
+            Proposal(Rect(tile.left + x, tile.top + y, *rest[:2]).at_least(SMALLEST_SIDE), *rest[2:])
+            for x, y, *rest in objects
+        ]
+
+
+def _clicked(tile: Tile, outputs: Arrays) -> tuple[float, Rect]:
+    """The log error and the box of the object at the tile's centre."""
+    (*change, error), cell = outputs["clicked"][0].tolist(), CELL_BINS * tile.bin
+    return error, Rect(tile.left + tile.side / 2, tile.top + tile.side / 2, cell, cell).changed(change).at_least(
+        SMALLEST_SIDE
+    )
 
 
 def _suits(box: Rect, tile: Tile) -> bool:

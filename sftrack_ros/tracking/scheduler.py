@@ -16,45 +16,57 @@ class Scheduler:
     def __init__(self, model: Model, history: History, mode: Mode) -> None:
         self._model, self._history, self.mode = model, history, mode
 
-    def answer(self, targets: Sequence[Target], start: int, end: int, now_us: int, accumulate: bool = True) -> None:
-        """Bring the boxes up to `now_us` by accumulation. Only a target that would get away has passes first."""
-        if targets and start < end:
-            span_us = now_us - self._history.time_of(start)
-            shortest_us = span_us // min(max(span_us // 1000, FEWEST_PARTS), MOST_PARTS) + 1
-            while start < end:
-                until_us = self._history.time_of(start) + max(
-                    min(each.view.stride_us() for each in targets), shortest_us
-                )
-                if until_us >= now_us:
-                    break
-                start = self._history.number_at(int(until_us), start + 1)
-                for target in targets:
-                    target.feed(start, self._history.time_of(start - 1))
-                self._passes([each for each in targets if each.urgency], targets)
-        for target in targets:
-            target.feed(end, now_us)
-        self._passes([each for each in targets if each.urgency == Urgency.OVERDUE], targets)
-        if accumulate and (batch := {target: inputs for target in targets if (inputs := target.accumulation_inputs())}):
+    def answer(
+        self, targets: Sequence[Target], start: int, end: int, now_us: int, others: Sequence[Target] = ()
+    ) -> None:
+        """Bring the boxes up to `now_us` by accumulation. Only a target that would get away has passes first.
+
+        `others` are followed too, and may be their neighbours.
+        """
+        self._advance(targets, start, end, now_us, [*targets, *others])
+        if batch := {target: inputs for target in targets if (inputs := target.accumulation_inputs())}:
             for target, outputs in zip(batch, self._model.run("accumulate", list(batch.values())), strict=True):
                 target.take_accumulation(outputs)
 
-    def slices(self, targets: Sequence[Target], hurried: bool = False) -> Iterator[None]:
+    def slices(self, targets: Sequence[Target], hurried: bool = False, others: Sequence[Target] = ()) -> Iterator[None]:
         """The work after an answer, in slices of about one pass. Those that are left undone come up again."""
-        due = (
-            [] if hurried else sorted((each for each in targets if each.urgency), key=lambda each: each.filter.time_us)
-        )
+        everyone, due = [*targets, *others], [] if hurried else [each for each in targets if each.urgency]
+        due.sort(key=lambda each: each.filter.time_us)
         for first in range(0, len(due), self._model.batch):
-            self._passes(due[first : first + self._model.batch], targets, awaited=False)
+            self._passes(due[first : first + self._model.batch], everyone, awaited=False)
             yield
         for target in targets:
-            if (not hurried and target.view.update_template()) or target.search():
+            if (not hurried and target.view.update_template()) or target.search(everyone):
                 yield
+
+    def catch_up(self, target: Target, end: int, now_us: int, others: Sequence[Target] = ()) -> Iterator[None]:
+        """All the work for a target that no answer waits for."""
+        self._advance([target], target.at, end, now_us, others)
+        yield from self.slices([target], others=others)
+
+    def _advance(
+        self, targets: Sequence[Target], start: int, end: int, now_us: int, everyone: Sequence[Target]
+    ) -> None:
+        if targets and start < end:
+            span_us = now_us - self._history.time_of(start)
+            shortest_us = span_us // min(max(span_us // 1000, FEWEST_PARTS), MOST_PARTS) + 1
+            stride_us = min(each.view.stride_us() for each in targets)
+            while start < end and (until_us := self._history.time_of(start) + max(stride_us, shortest_us)) < now_us:
+                start = self._history.number_at(int(until_us), start + 1)
+                for target in targets:
+                    target.feed(start, self._history.time_of(start - 1))
+                self._passes([each for each in targets if each.urgency], everyone)
+                stride_us = min(each.view.stride_us() for each in targets)
+        for target in targets:
+            target.feed(end, now_us)
+        if overdue := [each for each in targets if each.urgency == Urgency.OVERDUE]:
+            self._passes(overdue, everyone)
 
     def _passes(self, targets: Sequence[Target], everyone: Sequence[Target], awaited: bool = True) -> None:
         due = {target: target.network(self.mode, awaited) for target in targets}
         for target in targets:
             target.meet(everyone)
-        for network in NETWORKS if due else ():
+        for network in NETWORKS:
             chosen = [target for target in due if due[target] == network]
             batch = {target: inputs for target in chosen if (inputs := target.pass_inputs(network))}
             outputs = dict(zip(batch, self._model.run(network, list(batch.values())), strict=True)) if batch else {}

@@ -33,7 +33,7 @@ class Search:
         if not self._path or self._path[-1].overlap(self._view) < 0.4:
             self._path.append(self._view)
 
-    def look(self, first: int, at: int, least_logit: float, current: Rect) -> Estimate | None:
+    def look(self, first: int, at: int, least_logit: float, taken: list[Rect]) -> Estimate | None:
         """Try one more place in the events from number `first` up to `at`. A promising one gets a second look."""
         view, samples = np.array(self._view), self._history.before(at, max(first, self._sure_at))[0]
         if not self._looks:
@@ -47,7 +47,7 @@ class Search:
             return None
         if not lead:
             self._lead = seen.box
-        elif seen.logit > least_logit and seen.box.overlap(current) < 0.4 and not self._was_there(seen.box):
+        elif seen.logit > least_logit and max(map(seen.box.overlap, taken)) < 0.4 and not self._was_there(seen.box):
             return seen
         return None
 

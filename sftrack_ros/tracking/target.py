@@ -51,7 +51,7 @@ class Target:
         self._slow_us, self._searched, self._rested = now_us, (at, now_us), False
         self.path, self._held = Path(now_us, self.filter.box), (now_us, self.filter.box, (0.0, 0.0))
         self.kinematics = Kinematics(self.filter.box)
-        self._gaps, self._search = Gaps(self._history, at), Search(self._history, self._find, self.filter.box, at)
+        self._gaps, self._search = Gaps(self._history, at), Search(self._history, self.find, self.filter.box, at)
 
     def wait_to_be_seen(self) -> None:
         """Its box is only a guess, and nothing is known of it to search for."""
@@ -196,7 +196,7 @@ class Target:
         assert self.crop is not None
         self._correction = self._predicted.change_to(self.view.accumulated(self.crop, outputs, self._predicted))
 
-    def search(self) -> bool:
+    def search(self, others: Sequence["Target"]) -> bool:
         """If the target is lost, look for it in one more place, and go there if that looks better than here.
 
         Returns whether it looked.
@@ -208,7 +208,8 @@ class Target:
             return False
         self._searched = self.at, self.now_us
         least_logit = max(limits.rested_logit if self._rested else limits.found_logit, self.logit)
-        if found := self._search.look(self._first, self.at, least_logit, self.filter.box):
+        taken = [other.filter.box for other in others if other.filter.state.has_target]
+        if found := self._search.look(self._first, self.at, least_logit, [self.filter.box, *taken]):
             self.filter.move(found.box, self.now_us)
             self.kinematics = Kinematics(found.box)
             self._place(self._first, found.logit)
@@ -227,11 +228,12 @@ class Target:
         box = self.filter.predicted(now_us, self.view.activity)
         return box.changed(self._correction) if self._correction else box
 
-    def _find(self, box: Rect, end: int) -> Estimate | None:
+    def find(self, box: Rect, end: int, reach: float = 3.0) -> Estimate | None:
+        """A slow pass round another place, on the events up to number `end`."""
         if not (crop := self.view.crop_elsewhere(box, end)):
             return None
         (outputs,) = self._model.run("slow", [self._with_template(crop, "slow")])
-        return self.view.estimate(crop, outputs, "slow", reach=3.0)
+        return self.view.estimate(crop, outputs, "slow", reach)
 
     def _with_template(self, crop: Crop, network: str) -> Arrays:
         """A network that is not in use need not pay for a template's update."""

@@ -33,7 +33,7 @@ class Template:
         self.due = (
             (filter.sure or not filter.seen)
             if self._young
-            else (filter.sure and ready and logit > 0 and not any(map(filter.box.shared_area, filter.neighbours)))
+            else (filter.sure and ready and logit > 0 and not filter.is_crowded)
         )
 
     def update(self, image: NDArray, now_us: int) -> None:

@@ -14,13 +14,15 @@ from sftrack_ros.events.limits import check_size
 from sftrack_ros.features.crop import SMALLEST_VIEW, stride_of
 from sftrack_ros.features.history import CHUNK, History, last_run
 from sftrack_ros.inference.loading import open_model
-from sftrack_ros.tracking.association import associate
+from sftrack_ros.tracking.association import apply_detections
 from sftrack_ros.tracking.discovery import Discovery
 from sftrack_ros.tracking.frame_view import FrameView
+from sftrack_ros.tracking.look_alikes import LookAlikes
 from sftrack_ros.tracking.parameters import Parameters
 from sftrack_ros.tracking.roster import Roster
 from sftrack_ros.tracking.scheduler import Scheduler
 from sftrack_ros.tracking.target import Origin, Target
+from sftrack_ros.tracking.turns import Turns
 from sftrack_ros.tracking.view import Urgency
 from sftrack_ros.tracking.warm_up import SIZE, warm_up_stream
 from sftrack_ros.tracking.window_view import WindowView
@@ -49,7 +51,6 @@ class Tracker:
     ) -> None:
         self._model, self._history, self._parameters = open_model(model, device), History(*SIZE), parameters
         self._scheduler = Scheduler(self._model, self._history, check_setting("mode", mode))
-        self._compact = open_model(None, "cpu") if self._model.framing else self._model  # it finds movers for base too
         self._roster = Roster(check_setting("max_targets", max_targets), parameters)
         self.auto_select, self.shed_events, self._frames, self._polarities = auto_select, 0, None, set[float]()
         self._warm_up()
@@ -116,33 +117,17 @@ class Tracker:
         """Follow the whole object under this point as the main target, which is lost until one shows there."""
         point = check_point((x, y), self._history.size)
         self.set_target(Rect(*point, SMALLEST_VIEW, SMALLEST_VIEW).box, seen=False)
-        self._targets[0].point, self._pointed_at = point, -self._parameters.search_events
-        self._find_pointed()
+        self._targets[0].point = point
+        self._discovery.find_clicked(*self._answered)
         return self._roster.last_id
 
     def add_detections(self, detections: Sequence[Detection], t: int | None = None) -> list[int | None]:
         """Take a slower detector's boxes of the stream's time `t`. Returns their ids: None where there is no room."""
         detections = [Detection(check_box(box, sensor=self._history.size), name) for box, name in detections]
-        time_us, limits, roster = self._checked_time(t), self._parameters, self._roster
-        matched = associate(detections, [each for each in self._targets if not each.point], time_us, limits)
-        ids: list[int | None] = [None] * len(detections)
-        for i in sorted(range(len(detections)), key=lambda i: i not in matched):
-            (box, class_id), rect = detections[i], Rect.of(detections[i].box)
-            doubled = (
-                ids[j] for j, other in enumerate(detections) if Rect.of(other.box).overlap(rect) > limits.same_overlap
-            )
-            if target := matched.get(i):
-                target.origin, target.class_id, ids[i] = min(target.origin, Origin.DETECTED), class_id, target.id
-                if target.filter.state.has_target:
-                    target.correct(rect, time_us)
-                else:
-                    roster.replace(target, self._caught_up(Origin.DETECTED, box, t))
-            elif same := next(filter(None, doubled), None):
-                ids[i] = same
-            elif roster.has_room(keeping=ids):
-                target = self._caught_up(Origin.DETECTED, box, t)
-                target.class_id, ids[i] = class_id, roster.add(target, keeping=ids)
-        return ids
+        time_us = self._checked_time(t)
+        return apply_detections(
+            detections, time_us, self._roster, self._parameters, lambda box: self._caught_up(Origin.DETECTED, box, t)
+        )
 
     def remove_target(self, id: int) -> None:
         self._roster.remove(id)
@@ -155,8 +140,14 @@ class Tracker:
     def restart(self, width: int, height: int, keep_target: bool) -> None:
         """The stream has begun again, or changed its size. A kept target is lost, and is searched for."""
         self._history.reset(*check_size(width, height))
-        self._discovery = Discovery(self._compact, self._history, self._parameters, self._roster, self._adopted)
-        self._pointed_at = 0
+        self._discovery = Discovery(self._model, self._history, self._parameters, self._roster, self._new_target)
+        self._look_alikes = LookAlikes(
+            self._discovery.proposals,
+            Scheduler(self._model, self._history, "fast"),
+            self._parameters,
+            lambda box: self._new_target(Origin.PICKED, box, *self._answered),
+        )
+        self._turns = Turns()
         self._answered = 0, self._history.newest_us  # up to which event's number, and which time
         self._step_end_us: int | None = None
         self._told: dict[int, Track] = {}
@@ -204,13 +195,16 @@ class Tracker:
                 break
 
     def _slices(self, hurried: bool) -> Iterator[None]:
-        yield from self._scheduler.slices(self._targets, hurried)
         self._roster.resolve_doubles()
         self._roster.drop_stale(self._answered[1])
-        if self._targets and self._targets[0].point:
-            self._find_pointed()
-        if self.auto_select:
-            yield from self._discovery.slices(*self._answered)
+        # Where there is room, a look-alike becomes a target itself.
+        if unaided := hurried or self._model.framing or not self._targets or (self.auto_select and self._roster.room):
+            self._look_alikes.followed.clear()
+        return self._turns.of(
+            lambda: self._scheduler.slices(self._targets, hurried, self._look_alikes.followed),
+            lambda: self._look_alikes.slices(() if unaided else self._targets, *self._answered),
+            lambda: self._discovery.slices(*self._answered, self.auto_select),
+        )
 
     @property
     def _targets(self) -> list[Target]:
@@ -222,20 +216,6 @@ class Tracker:
         gone = (old for id, old in told.items() if id not in self._told and old.state.has_target)
         ends = [old._replace(t=now_us, velocity=(0.0, 0.0), score=0.0, state=State.LOST) for old in gone]
         return ends + [new for id, new in self._told.items() if id not in told or new[1:7] != told[id][1:7]]
-
-    def _find_pointed(self) -> None:
-        waiting, (at, now_us) = self._targets[0], self._answered
-        if waiting.point and at - self._pointed_at >= self._parameters.search_events:
-            self._pointed_at, found = at, self._discovery.proposals.under(*waiting.point, at)
-            if found:
-                target = self._new_target(Origin.GIVEN, found.at_least(2).box, at, now_us)
-                self._roster.replace(waiting, target)
-                self._roster.make_way_for(target)
-
-    def _adopted(self, candidate: Target) -> Target:
-        if self._model is self._compact:
-            return candidate
-        return self._new_target(Origin.PICKED, candidate.filter.box.box, *self._answered)
 
     @property
     def _now_us(self) -> int:
@@ -253,11 +233,11 @@ class Tracker:
         return self._step_end_us if (self._step_end_us or 0) <= self._history.newest_us else None
 
     def _answer(self, end: int, now_us: int) -> None:
-        self._scheduler.answer(self._targets, self._answered[0], end, now_us)
+        self._scheduler.answer(self._targets, self._answered[0], end, now_us, self._look_alikes.followed)
         self._answered, self._step_end_us = (end, now_us), None
 
-    def _new_target(self, origin: Origin, box: Box, at: int, now_us: int) -> Target:
-        place = self._model, self._history, self._parameters, Rect.of(box), at, now_us
+    def _new_target(self, origin: Origin, box: Rect, at: int, now_us: int) -> Target:
+        place = self._model, self._history, self._parameters, box, at, now_us
         view = FrameView(*place, self._frames) if self._model.framing else WindowView(*place)
         return self._target_type(origin, view, self._model, self._history, self._parameters, at)
 
@@ -273,7 +253,7 @@ class Tracker:
     def _caught_up(self, origin: Origin, box: Box, t: int | None) -> Target:
         history, box, now_us = self._history, check_box(box, sensor=self._history.size), self._checked_time(t)
         at, shortest_us = history.number_at(now_us + 1), (history.newest_us - now_us) / CATCH_UP_STEPS
-        targets: Sequence[Target] = [self._new_target(origin, box, at, now_us)]
+        targets: Sequence[Target] = [self._new_target(origin, Rect.of(box), at, now_us)]
         while at < history.count:
             first_us = history.time_of(at)
             now_us = min(max(targets[0].view.step_end_us(first_us), int(first_us + shortest_us)), history.newest_us)

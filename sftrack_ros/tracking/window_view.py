@@ -31,7 +31,7 @@ class WindowView:
         self.filter = MotionFilter(model, box, now_us, history.size, parameters)
         self.slow_us: tuple[float, float] = parameters.slow_us
         self.search_us: float = parameters.search_us
-        self._accumulated = 0  # the activity at the last accumulation
+        self._accumulated = 0, now_us  # the activity and the time of the last accumulation
         self.place(0, at)
         self._template = Template(self._image(), now_us, parameters)
 
@@ -106,9 +106,11 @@ class WindowView:
         return due
 
     def accumulation_inputs(self, crop: Crop, predicted: Rect, now_us: int) -> Arrays | None:
-        if self.window.activity.inside == self._accumulated:
+        inside, (earlier, earlier_us) = self.window.activity.inside, self._accumulated
+        news = self._speed * (now_us - earlier_us) + (inside - earlier) / self._area / 4
+        if inside == earlier or news < self._parameters.accumulation_travel or self.filter.is_crowded:
             return None
-        self._accumulated = self.window.activity.inside
+        self._accumulated = inside, now_us
         return accumulation_inputs(self.window.since(self._passed_count), crop.around, self.filter.box, predicted)
 
     def accumulated(self, crop: Crop, outputs: Arrays, predicted: Rect) -> Rect:
@@ -121,7 +123,7 @@ class WindowView:
         activity_us = limits.step_activity * self._area * (span_us + 1) / (self.window.activity.inside + 1e-9)
         self._step_us = math.ceil(min(limits.step_us, limits.step_travel / self._speed, activity_us))
         self.window.aim(self.filter.box, self.filter.neighbours)
-        self._passed_count, self._accumulated = self.window.count, 0
+        self._passed_count, self._accumulated = self.window.count, (0, self.filter.time_us)
 
     def _image(self) -> NDArray:
         return search_inputs(self.window.since(), self.filter.view, 1)["image"][0]

@@ -41,7 +41,8 @@ class CompactRecipe:
 
     def losses(self, model: SlowFast, work: Work, adapter: nn.Module, batch: Tensors) -> Tensors:
         if "proposer" in work.learners:
-            return proposal_losses(*(output.float() for output in model.proposer(batch["tile"])), batch)
+            cells, clicked = model.proposer(batch["tile"])
+            return proposal_losses(cells.float(), clicked.float(), batch)
         with torch.autocast(batch["image"].device.type, enabled=False):
             losses = presence_losses(model.presence(batch["evidence"])[0], batch)
         if "accumulator" not in work.learners:

@@ -12,6 +12,7 @@ from sftrack_ros.core.outputs import replacing
 from sftrack_ros.core.rect import Rect
 from sftrack_ros.core.track import Box, Mode
 from sftrack_ros.errors import InputError
+from sftrack_ros.features.crop import SMALLEST_VIEW
 from sftrack_ros.simulation.actor import OPACITY
 from sftrack_ros.simulation.random_scenes import random_scene
 from sftrack_ros.simulation.stage import Footage, film
@@ -36,7 +37,8 @@ class Runner(Tracker):
     def run(self, footage: Footage, rng: Generator, loosely: bool = True) -> Notes | None:
         """Follow the target as a user might have it followed. None if it never shows."""
         slack = np.zeros(4)
-        if loosely and rng.random() < 0.6:  # a box that is drawn a little loosely is expected to stay as drawn
+        # A box that is drawn a little loosely should stay as drawn. The template of a small one cannot show how.
+        if loosely and rng.random() < 0.5 and footage.boxes[30:60, 2:].min(initial=np.inf) > SMALLEST_VIEW:
             slack = rng.normal(0, [0.025, 0.025, 0.06, 0.06]) + np.array([0, 0, 1, 1]) * rng.uniform(0, 0.2)
         truth, events = Truth(footage, slack.tolist()), footage.events
         starts = np.flatnonzero((footage.visible > 0.75)[2:60]) + 2
@@ -104,10 +106,10 @@ def write_runs(path: Path, model: Path, points: int, sources: Sequence[Prepared 
 
 def _parameters(rng: Generator, span_us: int) -> Parameters:
     """Mostly the defaults. Some runs have fewer passes, as on a busy machine; a long one has fewer steps."""
-    parameters = Parameters()
+    parameters = Parameters(most_look_alikes=0)  # the networks must learn to refuse them unaided
     parameters = replace(parameters, step_us=min(max(span_us // 600, parameters.step_us), 20_000))
     if rng.random() < 0.2:
-        return replace(parameters, pass_travel=(0.2, 0.35), pass_activity=(0.5, 2.0))
+        return replace(parameters, pass_travel=(0.25, 0.35), pass_activity=(0.6, 2.0))
     return parameters
 
 

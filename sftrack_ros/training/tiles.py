@@ -48,7 +48,7 @@ class Label(NamedTuple):
 def write_tiles(path: Path, scenes: int, seed: Sequence[int]) -> None:
     rng, history, tiles = np.random.default_rng(seed), History(1, 1), list[Arrays]()
     for _ in range(scenes):
-        tiles += _of_a_target(rng, history) if rng.random() < 0.2 else _of_a_crowd(rng, history)
+        tiles += _of_a_target(rng, history) if rng.random() < 0.15 else _of_a_crowd(rng, history)
     order = rng.permutation(len(tiles))
     with replacing(path) as draft:
         draft.write_bytes(save({name: np.stack([tiles[i][name] for i in order]) for name in tiles[0]}))
@@ -60,12 +60,19 @@ def _of_a_crowd(rng: Generator, history: History) -> Iterator[Arrays]:
     objects = [(parts, True) for parts in crowd.movers] + [(parts, False) for parts in crowd.fixtures]
     for frame in rng.integers(4, len(footage.ends), TILES_PER_SCENE).tolist():
         samples, times = _events_at(frame, footage, history, rng)
-        clicked = int(rng.integers(len(objects))) if objects and rng.random() < 0.5 else None
+        clicked = int(rng.integers(len(objects))) if objects and rng.random() < 0.55 else None
         tile = _any_tile(rng, footage.width) if clicked is None else _tile_on(rng, _box(objects[clicked][0], frame))
         held = _held(tile, samples, footage.times_us.searchsorted(times))
         labels = [_label(*each, crowd.scene, frame, held) for each in objects]
+        if rng.random() < (0.3 if clicked is None else 0.65):  # as round a candidate, which may be on the backdrop
+            path = crowd.scene.pan if clicked is None else objects[clicked][0][0].poses[:, :2]
+            tile = tile._replace(velocity=_velocity(rng, np.asarray(path)[: frame + 1], crowd.scene.frame_us))
+            labels = [
+                each._replace(is_shown=each.is_shown and (i == clicked or not each.is_mover))
+                for i, each in enumerate(labels)
+            ]
         yield {
-            "tile": as_bytes(tile.image(samples, history.size)[0]),
+            "tile": as_bytes(tile.image(samples, times, history.size)[0]),
             "wanted": wanted_cells(tile, labels),
             "click": np.zeros(5, np.float32) if clicked is None else _wanted_click(tile, *labels[clicked][:2]),
         }
@@ -78,10 +85,10 @@ def _of_a_target(rng: Generator, history: History) -> Iterator[Arrays]:
     truth, frames = Truth(footage), np.arange(len(footage.ends))
     frames = frames[(truth.shown > 0.8) & (footage.visible > 0.8) & scene.target.poses[:, OPACITY].any()]
     for frame in rng.permutation(frames)[:TILES_PER_SCENE].tolist():
-        box, samples = Rect.of(footage.boxes[frame]).at_least(2), _events_at(frame, footage, history, rng)[0]
+        box, (samples, times) = Rect.of(footage.boxes[frame]).at_least(2), _events_at(frame, footage, history, rng)
         tile = _tile_on(rng, box)
         yield {
-            "tile": as_bytes(tile.image(samples, history.size)[0]),
+            "tile": as_bytes(tile.image(samples, times, history.size)[0]),
             "wanted": np.zeros((8, CELLS, CELLS), np.float32),
             "click": _wanted_click(tile, box, True),
         }
@@ -90,7 +97,7 @@ def _of_a_target(rng: Generator, history: History) -> Iterator[Arrays]:
 def _events_at(frame: int, footage: Footage, history: History, rng: Generator) -> tuple[Samples, NDArray]:
     """A busy sensor's tile does not reach as far back, nor does that of a young stream."""
     history.reset(footage.width, footage.height)
-    history.add(footage.events[: footage.ends[frame]][-int(np.exp(rng.uniform(7.5, 12.5))) :])
+    history.add(footage.events[: footage.ends[frame]][-int(np.exp(rng.uniform(7.5, 13.5))) :])
     return history.before(history.count)
 
 
@@ -115,7 +122,7 @@ def wanted_cells(tile: Tile, labels: Sequence[Label]) -> NDArray:
         wanted[6, inside & (wanted[0] == 0)] = 0
         hidden = any(other.box.area > box.area < 2 * other.box.shared_area(box) for other in labels if other.is_shown)
         if is_shown and core.any() and not (hidden and max(box[2:]) > SMALLEST_VIEW):
-            wanted[:2, core], wanted[6, core] = [[1], [is_mover]], 2 / core.sum() ** 0.5
+            wanted[0, core], wanted[1, core], wanted[6, core] = 1, is_mover, 2 / core.sum() ** 0.5
             wanted[2:4, inside] = across[inside], down[inside]
             wanted[4:6, inside], wanted[7, inside] = np.log([[width], [height]]), (1 + 2 * core[inside]) / inside.sum()
     return wanted
@@ -123,13 +130,24 @@ def wanted_cells(tile: Tile, labels: Sequence[Label]) -> NDArray:
 
 def _any_tile(rng: Generator, side: int) -> Tile:
     bin = int(rng.choice({128: [2, 2, 2, 2, 2, 2, 3, 6], 192: [2, 2, 3, 3, 4, 6], 320: [2, 4, 5, 6, 6, 6]}[side]))
-    return Tile.around(*rng.normal(side / 2, max(abs(side - bin * TILE_BINS) / 3, 10), 2), bin)
+    x, y = rng.normal(side / 2, max(abs(side - bin * TILE_BINS) / 3, 10), 2)
+    return Tile.around(x, y, bin)
 
 
 def _tile_on(rng: Generator, box: Rect) -> Tile:
     """Round a point of the object, mostly near its centre."""
-    bin = int(np.clip(round(max(box[2:]) / log_uniform(rng, 7, 60)), FINEST_BIN, COARSEST_TRAINED_BIN))
-    return Tile.around(*rng.normal(box[:2], np.multiply(box[2:], rng.choice([0.04, 0.08, 0.2])) + 0.5), bin)
+    bin = int(np.clip(round(max(box[2:]) / log_uniform(rng, 8, 56)), FINEST_BIN, COARSEST_TRAINED_BIN))
+    x, y = rng.normal(box[:2], np.multiply(box[2:], rng.choice([0.04, 0.1, 0.25])) + 0.5)
+    return Tile.around(x, y, bin)
+
+
+def _velocity(rng: Generator, path: NDArray, frame_us: int) -> tuple[float, float]:
+    """Of the path's last few px, as a tracker would judge it. One that follows a lamp or noise finds some too."""
+    travels = np.hypot(*(path - path[-1]).T)[::-1]
+    back = min(int(np.append(travels > rng.uniform(3, 12), True).argmax()), len(path) - 1)
+    step = complex(*(path[-1] - path[-1 - back])) / back or log_uniform(rng, 0.02, 1) * np.exp(1j * rng.uniform(0, 7))
+    velocity = step * (1 + complex(*rng.normal(0, rng.choice([0.03, 0.06, 0.15]), 2))) / frame_us
+    return float(velocity.real), float(velocity.imag)
 
 
 def _held(tile: Tile, samples: Samples, frames: NDArray) -> NDArray:
