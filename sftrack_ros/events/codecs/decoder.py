@@ -7,6 +7,7 @@ import numpy as np
 from numba import from_dtype, types
 from numpy.typing import NDArray
 
+from sftrack_ros.core.bits import uint64
 from sftrack_ros.core.compiled import kernel
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.array import EVENT, Events
@@ -32,10 +33,10 @@ def words_of(word: types.Integer) -> types.Array:
 @kernel(types.boolean(from_dtype(EVENT)[::1], types.int64))
 def in_order(events: Events, newest_us: int) -> bool:
     """Whether time never falls, from `newest_us` on. NumPy would take a third as long to tell as decoding does."""
-    times = events.view(np.int64)
-    steps = times[0] - newest_us
-    for index in range(len(events) - 1):
-        steps |= times[2 * index + 2] - times[2 * index]
+    slots = events.view(np.int64)
+    steps = slots[0] - newest_us
+    for index in range(len(slots) - 2):  # masking the addresses out is far faster than stepping over them
+        steps |= (slots[uint64(index + 2)] - slots[index]) & ((index & 1) - 1)
     return bool(steps >= 0)
 
 

@@ -42,7 +42,10 @@ def _find(words: Words, kind: int) -> int:
     return len(words)
 
 
-@kernel(types.UniTuple(types.int64, 3)(vectors.WORDS, SLOTS, types.int64, types.int64, types.int64, SLOTS, SLOTS))
+@kernel(
+    types.UniTuple(types.int64, 3)(vectors.WORDS, SLOTS, types.int64, types.int64, types.int64, SLOTS, SLOTS),
+    _nrt=False,
+)
 def _fill(
     words: Words, table: Slots, register: int, high: int, margins: int, records: Slots, slots: Slots
 ) -> tuple[int, int, int]:

@@ -92,7 +92,7 @@ def _differs(word: int, like: int) -> bool:
     return bool(uint16(uint16(word ^ like) - 1) < 0xFFF)
 
 
-@kernel
+@kernel(_nrt=False)
 def next_change(words: Words, start: int, like: int) -> int:
     """Return the index of the next word of the same type as `like` but another value, or the length."""
     while start + SCAN_WORDS <= len(words):
@@ -126,7 +126,10 @@ def _emit(records: Slots, along: int, time: int, margins: int, slots: Slots) -> 
     """Turn records into events, leaving the records zero. Return the number of events on the sensor."""
     record = overflows = 0
     line = 0xFFFF << (Y_SHIFT - along)
-    for index in range(len(records)):  # a vector's later events take its record, less the bits already used
+    has_vectors = False
+    for index in range(len(records)):
+        has_vectors |= records[index] == 0
+    for index in range(len(records) * has_vectors):  # a vector's later events take its record, less the bits used
         record = records[index] or record & (record - 1)
         records[index] = record
     for index in range(len(records)):
@@ -146,7 +149,7 @@ def _emit(records: Slots, along: int, time: int, margins: int, slots: Slots) -> 
     return kept
 
 
-@kernel
+@kernel(_nrt=False)
 def run_words(
     words: Words, table: Slots, register: int, time: int, margins: int, records: Slots, slots: Slots
 ) -> tuple[int, int]:
