@@ -1,5 +1,7 @@
 """The `sftrack` command. Each subcommand is the function NAME in NAME.py, and imports heavy libraries when it runs."""
 
+import atexit
+import gc
 import logging
 import signal
 import sys
@@ -44,6 +46,9 @@ def make_app() -> typer.Typer:
 
 
 def main() -> None:
+    # The libraries make many lasting objects. Searching them for garbage would take a fifth of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     log = logging.getLogger("sftrack_ros")
     log.addHandler(Notices())
     log.setLevel(logging.INFO)
