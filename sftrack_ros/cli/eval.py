@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from sftrack_ros.cli import options
+from sftrack_ros.cli import guiding, options
 from sftrack_ros.cli.parallel import run_all
 from sftrack_ros.cli.presenting import presenting
 from sftrack_ros.cli.running import SHIPPED, Runner
@@ -46,12 +46,27 @@ ModelsOption = Annotated[
         "--model", help="A model's path, or shipped. Give it again to compare.", metavar="PATH", show_default=SHIPPED
     ),
 ]
+FirstBoxesOption = Annotated[
+    bool | None,
+    Option(
+        "--first-boxes/--no-first-boxes",
+        help="Give the tracker each target's first label.",
+        show_default="on for one target, off for several",
+        rich_help_panel=guiding.PANEL,
+    ),
+]
 
 
 def eval(
     path: PathArgument,
     labels: LabelsOption = None,
     modes: ModesOption = None,
+    first_boxes: FirstBoxesOption = None,
+    boxes: guiding.BoxesOption = None,
+    point: guiding.PointOption = None,
+    detections: guiding.DetectionsOption = None,
+    max_targets: guiding.MaxTargetsOption = None,
+    auto_select: guiding.AutoSelectOption = None,
     as_json: options.JsonOption = False,
     report: options.ReportOption = None,
     results: ResultsOption = None,
@@ -71,28 +86,40 @@ def eval(
         for mode in modes
     }
     sensor_size = options.parse_size(size)
+    wishes = guiding.Wishes.parse(boxes, point, detections, max_targets, auto_select)
+    if first_boxes and (boxes or point):
+        raise InputError("--box and --point take the place of --first-boxes: give one or the other")
 
     from sftrack_ros.evaluation.datasets import find_clips
     from sftrack_ros.evaluation.files import has_several, read_targets
     from sftrack_ros.evaluation.results import Summary
 
     clips = [replace(clip, topic=topic, size=sensor_size, time_unit=time_unit) for clip in find_clips(path, labels)]
+    if wishes.names_targets and len(clips) > 1:
+        raise InputError(f"--box, --point and --detections are for one recording, and {path} has {len(clips)}")
     with presenting(path, as_json, report) as present:
         several = any(has_several(clip.labels_path) for clip in clips)  # a mean needs one rule for all
+        if first_boxes is None:
+            first_boxes = not several and not wishes.names_targets
+        several |= (wishes.max_targets or 1) > 1 and not (first_boxes or boxes or point)  # none is the main one
         for clip in clips:  # a fault in the last clip should not wait for the others' tracking
             with clip.named_in_errors():
                 read_targets(clip.labels_path) if several else clip.check()
         if several and results:
             raise InputError("--results writes the files of benchmarks that have one target; these labels have several")
         evaluate = _evaluate_several if several else partial(_evaluate, results_folder=results)
-        by_clip = run_all(partial(evaluate, runners=runners), clips, "Tracking", one_by_one=live or device == "cuda")
+        job = partial(evaluate, runners=runners, wishes=wishes, given=first_boxes)
+        by_clip = run_all(job, clips, len(runners), one_by_one=live or device == "cuda")
         summaries = [
             Summary(name, [row[name] for row in by_clip], runner.model or SHIPPED) for name, runner in runners.items()
         ]
         present(summaries, {clip.name: clip for clip in clips})
 
 
-def _evaluate(clip: "Clip", runners: dict[str, Runner], results_folder: Path | None) -> dict[str, "Result"]:
+def _evaluate(
+    clip: "Clip", runners: dict[str, Runner], wishes: guiding.Wishes, given: bool, results_folder: Path | None
+) -> dict[str, "Result"]:
+    from sftrack_ros.evaluation.guidance import first_boxes
     from sftrack_ros.evaluation.offline import PACKET_US, evaluate_steps
     from sftrack_ros.evaluation.timed import LIVE_RULE, RULE, first_label
     from sftrack_ros.evaluation.toolkit import write_result
@@ -100,10 +127,11 @@ def _evaluate(clip: "Clip", runners: dict[str, Runner], results_folder: Path | N
     results = {}
     with clip.named_in_errors():
         recording, labels = clip.open(), clip.labels()
-        start, box = first_label(labels)
+        start = first_label(labels)[0] if given or wishes.boxes or wishes.point else 0
+        guidance = wishes.guidance(start, (recording.width, recording.height), first_boxes({0: labels}) * given)
         for name, runner in runners.items():
-            with runner.following(recording, box, start, PACKET_US, clip.frames()) as steps:
-                evaluation = evaluate_steps(steps, labels)
+            with runner.following(recording, guidance, PACKET_US, clip.frames()) as steps:
+                evaluation = evaluate_steps(steps, labels, main_only=guidance.max_targets > 1)
             if results_folder:
                 write_result(results_folder, re.sub(r"\W", "_", name), clip.name, evaluation)
             result = clip.judge(evaluation)
@@ -111,17 +139,23 @@ def _evaluate(clip: "Clip", runners: dict[str, Runner], results_folder: Path | N
     return results
 
 
-def _evaluate_several(clip: "Clip", runners: dict[str, Runner]) -> dict[str, "Result"]:
-    import numpy as np
-
+def _evaluate_several(
+    clip: "Clip", runners: dict[str, Runner], wishes: guiding.Wishes, given: bool
+) -> dict[str, "Result"]:
     from sftrack_ros.evaluation.files import read_targets
-    from sftrack_ros.evaluation.offline import PACKET_US, tracks_of
+    from sftrack_ros.evaluation.guidance import MOST_TARGETS, first_boxes
+    from sftrack_ros.evaluation.offline import PACKET_US, evaluate_several
     from sftrack_ros.evaluation.results import Result
 
+    if not (given or wishes.boxes or wishes.point):  # the labels' count would be a hint that a robot does not get
+        wishes = wishes._replace(max_targets=wishes.max_targets or MOST_TARGETS)
     results = {}
     with clip.named_in_errors():
         recording, targets = clip.open(), read_targets(clip.labels_path)
+        firsts = first_boxes(targets)
+        start = firsts[0].t_us / 1e6 if firsts and (given or wishes.boxes or wishes.point) else 0
+        guidance = wishes.guidance(start, (recording.width, recording.height), firsts * given)
         for name, runner in runners.items():
-            with runner.following(recording, None, 0, PACKET_US) as steps:
-                results[name] = Result.several(clip.name, targets, tracks_of(steps, np.vstack(list(targets.values()))))
+            with runner.following(recording, guidance, PACKET_US) as steps:
+                results[name] = Result.several(clip.name, evaluate_several(steps, targets))
     return results

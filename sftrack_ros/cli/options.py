@@ -8,8 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from sftrack_ros.core.settings import SETTINGS, check_box
-from sftrack_ros.core.track import Box
+from sftrack_ros.core.settings import SETTINGS
 from sftrack_ros.errors import InputError
 
 
@@ -24,10 +23,6 @@ def _setting(name: str) -> object:
 
 
 RecordingArgument = Annotated[Path, Argument(help="A bag, or a file of events.", metavar="RECORDING")]
-BoxOption = Annotated[
-    str | None,
-    Option("--box", help="Where the target is at --start. Without it, a moving object is picked.", metavar="X,Y,W,H"),
-]
 StartOption = Annotated[
     float, Option("--start", help="Seconds since the first event.", metavar="S", callback=check_seconds)
 ]
@@ -48,16 +43,6 @@ JsonOption = Annotated[bool, Option("--json", help="Print JSON instead of a tabl
 ReportOption = Annotated[Path | None, Option("--report", help="Write a self-contained HTML page.", metavar="OUT.html")]
 
 
-def parse_box(text: str | None) -> Box | None:
-    if text is None:
-        return None
-    try:
-        x, y, w, h = map(float, re.split(r"[,\s]+", text.strip("[]() ")))
-    except ValueError:
-        raise InputError(f"--box takes four numbers X,Y,W,H, not {text!r}") from None
-    return check_box((x, y, w, h), "--box")
-
-
 def parse_size(text: str | None) -> tuple[int, int] | None:
     if text is None:
         return None
@@ -67,9 +52,9 @@ def parse_size(text: str | None) -> tuple[int, int] | None:
     return int(sides[1]), int(sides[2])
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
     """Refuse to write over an input, or over a file of a bag that is one, or twice to one file."""
-    taken = {path.resolve() for path in inputs}
+    taken = {path.resolve() for path in filter(None, inputs)}
     for output in filter(None, outputs):
         target = output.resolve()
         if target in taken or (target.parent in taken and target.suffix in (".mcap", ".db3", ".yaml")):

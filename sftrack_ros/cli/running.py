@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from sftrack_ros.cli.terminal import progress_bar, reading
 from sftrack_ros.core.settings import check_setting
-from sftrack_ros.core.track import Box, Mode
+from sftrack_ros.core.track import Mode
+from sftrack_ros.errors import InputError
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from sftrack_ros.evaluation.guidance import Guidance
     from sftrack_ros.evaluation.offline import Step
     from sftrack_ros.recordings.recording import Recording
 
@@ -33,8 +35,7 @@ class Runner(NamedTuple):
     def following(
         self,
         recording: "Recording",
-        box: Box | None,
-        start: float,
+        guidance: "Guidance",
         period_us: int | None,
         frames: "NDArray | None" = None,
     ) -> Iterator[Iterator["Step"]]:
@@ -44,13 +45,30 @@ class Runner(NamedTuple):
             from sftrack_ros.ros.replay import follow_live
 
             parameters = {"mode": self.mode, "model": self.model, "device": self.device}
+            boxes = [box for cue in guidance.cues for box in cue.boxes]
+            if guidance.max_targets > 1 or any(cue.point or cue.detections for cue in guidance.cues):
+                raise InputError("--live follows one target, from a box or none")
             with progress_bar(description) as advance:
-                yield follow_live(recording, box, start, period_us, parameters=parameters, advance=advance)
+                yield follow_live(
+                    recording,
+                    boxes[0] if boxes else None,
+                    guidance.start_us / 1e6,
+                    period_us,
+                    parameters=parameters,
+                    advance=advance,
+                )
         else:
             from sftrack_ros.evaluation.offline import follow
             from sftrack_ros.tracking.tracker import Tracker
 
             with reading(recording, description) as chunks:
-                size = recording.width, recording.height
-                tracker = Tracker(*size, self.mode, model=self.model or None, device=self.device, frames=frames)
-                yield follow(tracker, chunks, box, start, period_us)
+                tracker = Tracker(
+                    recording.width,
+                    recording.height,
+                    self.mode,
+                    model=self.model or None,
+                    device=self.device,
+                    max_targets=guidance.max_targets,
+                    frames=frames,
+                )
+                yield follow(tracker, chunks, guidance, period_us)

@@ -5,11 +5,16 @@ import multiprocessing
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from sftrack_ros.events.array import Events
     from sftrack_ros.recordings.recording import Recording
+
+_done: ContextVar["NDArray | None"] = ContextVar("done", default=None)
 
 
 def say(message: str) -> None:
@@ -36,8 +41,23 @@ class Notices(logging.Handler):
 
 
 @contextmanager
+def progress_in(done: "NDArray") -> Iterator[None]:
+    """Within this, progress bars are not shown, but counted in the array's one number."""
+    token = _done.set(done)
+    try:
+        yield
+    finally:
+        _done.reset(token)
+
+
+@contextmanager
 def progress_bar(description: str) -> Iterator[Callable[[float], None]]:
     """Yield a function to call with the share done, from 0 to 1. Only the main process shows it, on a terminal."""
+    if (done := _done.get()) is not None:
+        before = done.item()
+        yield lambda share: done.fill(before + share)
+        done.fill(before + 1)
+        return
     if not sys.stderr.isatty() or multiprocessing.parent_process():
         yield lambda share: None
         return

@@ -1,29 +1,42 @@
-from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from sftrack_ros.cli import options
+from sftrack_ros.cli import guiding, options
 from sftrack_ros.cli.running import Runner
 from sftrack_ros.cli.terminal import say
-from sftrack_ros.core.settings import SETTINGS
-from sftrack_ros.core.track import State
+from sftrack_ros.core.settings import SETTINGS, check_setting
+from sftrack_ros.errors import InputError
+
+if TYPE_CHECKING:
+    from sftrack_ros.evaluation.files import Locate
+    from sftrack_ros.events.limits import Size
 
 OutputOption = Annotated[Path, Option("--output", "-o", help="Where to write the boxes.", metavar="OUT.csv")]
 VideoOption = Annotated[
     Path | None, Option(help="Write the overlay as .mp4 or .gif. A short recording is slowed down.", metavar="OUT.mp4")
 ]
+CalibrationOption = Annotated[
+    str | None, Option(help="The YAML of ROS or Kalibr. With --target-width it adds x_m, y_m and z_m.", metavar="FILE")
+]
+WidthOption = Annotated[float | None, Option(help="The targets' true width.", metavar="METRES")]
 
 
 def track(
     path: options.RecordingArgument,
-    box: options.BoxOption = None,
+    boxes: guiding.BoxesOption = None,
+    point: guiding.PointOption = None,
+    detections: guiding.DetectionsOption = None,
+    max_targets: guiding.MaxTargetsOption = None,
+    auto_select: guiding.AutoSelectOption = None,
     start: options.StartOption = 0,
     mode: options.ModeOption = SETTINGS["mode"].default,
     output: OutputOption = Path("boxes.csv"),
     video: VideoOption = None,
+    calibration: CalibrationOption = None,
+    target_width: WidthOption = None,
     live: options.LiveOption = False,
     topic: options.TopicOption = None,
     size: options.SizeOption = None,
@@ -31,43 +44,58 @@ def track(
     model: options.ModelOption = SETTINGS["model"].default,
     device: options.DeviceOption = SETTINGS["device"].default,
 ) -> None:
-    """Follow an object through a recording, and write its boxes."""
-    first_box, sensor_size = options.parse_box(box), options.parse_size(size)
+    """Follow objects through a recording, and write their boxes. With none given, a moving one is picked."""
+    wishes = guiding.Wishes.parse(boxes, point, detections, max_targets, auto_select)
     runner = Runner.checked(mode, model, device, live)
-    options.check_outputs([output, video], [path])
+    options.check_outputs([output, video], [path, detections, Path(calibration) if calibration else None])
+    if bool(calibration) != bool(check_setting("target_width", target_width or 0)):
+        raise InputError("a place in metres needs both --calibration and a --target-width above 0")
 
     from sftrack_ros.evaluation.files import track_writer
     from sftrack_ros.evaluation.offline import PACKET_US
+    from sftrack_ros.evaluation.tally import Tally
     from sftrack_ros.recordings.recording import open_recording
 
-    recording = open_recording(path, topic, sensor_size, time_unit)
-    state_us: Counter[State] = Counter()  # a row's state holds until the next row, or the recording's end
+    recording = open_recording(path, topic, options.parse_size(size), time_unit)
+    sensor = recording.width, recording.height
+    guidance, tally = wishes.guidance(start, sensor), Tally()
+    locate = _locator(calibration, target_width, sensor) if calibration and target_width else None
     with ExitStack() as stack:
-        write = stack.enter_context(track_writer(output))
-        film, period_us = None, None
+        write = stack.enter_context(track_writer(output, locate))
+        film, period_us, update_ms = None, None, None
         if video:
             from sftrack_ros.drawing.film import Film, choose_slowdown
             from sftrack_ros.drawing.video import open_video
 
-            pictures = stack.enter_context(open_video(video))
-            film = Film(pictures, recording.width, recording.height, choose_slowdown(recording, start), start)
+            film = Film(stack.enter_context(open_video(video)), *sensor, choose_slowdown(recording, start), start)
             period_us = min(film.frame_us, PACKET_US)
-        newest, update_ms, rows = None, None, 0
-        for step in stack.enter_context(runner.following(recording, first_box, start, period_us)):
-            for row in step.tracks:
-                write(row)
-                if newest:
-                    state_us[newest.state] += max(row.t - newest.t, 0)
-                newest, rows = row, rows + 1
+        for step in stack.enter_context(runner.following(recording, guidance, period_us)):
+            write(step.tracks)
+            tally.add(step.tracks)
             if film:
                 update_ms = step.update_ms or update_ms
-                film.add(step.packet.events, step.packet.end_us, [newest] if newest else [], update_ms)
+                film.add(step.packet.events, step.packet.end_us, step.current, update_ms)
 
-    outcome = "nothing moved; `sftrack info --snapshot` helps to choose a --box"
-    if newest:
-        state_us[newest.state] += max(step.packet.end_us - newest.t, 1)
-        shares = (f"{state!s} {us / state_us.total():.0%}" for state, us in state_us.most_common())
-        outcome = f"{', '.join(shares)} of the time"
-    say(f"wrote {rows} boxes to {output}: {outcome}")
+    outcome, *details = (
+        tally.describe(step.packet.end_us, (each.id for each in step.current))
+        if tally.rows
+        else ["nothing moved; `sftrack info --snapshot` helps to choose a --box"]
+    )
+    say(f"wrote {tally.rows} boxes to {output}: {outcome}")
+    for line in details:
+        say(f"  {line}")
     if video:
         say(f"wrote {video}")
+
+
+def _locator(calibration: str, width_m: float, sensor: "Size") -> "Locate":
+    import numpy as np
+
+    from sftrack_ros.live.lens import Lens
+    from sftrack_ros.live.place import locate
+
+    lens = Lens.from_file(calibration)
+    lens.check_sensor(sensor)
+    return lambda tracks: np.array(
+        [place.position if (place := locate(lens, t, width_m)) else [np.nan] * 3 for t in tracks]
+    )

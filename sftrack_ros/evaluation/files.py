@@ -9,24 +9,39 @@ from contextlib import contextmanager
 from itertools import groupby, pairwise
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
 from sftrack_ros.core.outputs import replacing
-from sftrack_ros.core.track import State, Track
+from sftrack_ros.core.settings import check_box
+from sftrack_ros.core.track import Detection, State, Track
 from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation import mot
 from sftrack_ros.evaluation.metrics import Floats
+from sftrack_ros.events.limits import Size
 from sftrack_ros.recordings.formats.columns import ALIASES
 from sftrack_ros.recordings.tables import Table, words_in
 from sftrack_ros.recordings.times import UNIT_WORDS, US_PER_UNIT, named_unit
 
+Locate = Callable[[Sequence[Track]], Floats]  # rows of x, y, z in metres; NaN where the place is unknown
+
 LABEL_COLUMNS = ("t", "x", "y", "w", "h")
 TRACK_COLUMNS = ("t", "id", "x", "y", "w", "h", "vx", "vy", "score", "state")
+PLACE_COLUMNS = ("x_m", "y_m", "z_m")
 _SYNONYMS = dict.fromkeys(ALIASES["t"], "t") | {"width": "w", "height": "h", "left": "x", "top": "y"}
 _SYNONYMS |= dict.fromkeys(("track", "track id", "target id", "object id"), "id")
+_SYNONYMS |= dict.fromkeys(("class id", "classid", "class name", "cls", "label", "category", "name"), "class")
 _UNIT_WORDS = {"px", "pixel", "pixels", *UNIT_WORDS}
 _STATES = {spelling: state for state in State for spelling in (str(state), str(state.value))}
+
+
+class _Row(NamedTuple):
+    line: int
+    id: int  # 0 without that column
+    numbers: list[float]  # t, x, y, w, h; NaN where a cell is empty
+    state: State | None
+    class_id: str
 
 
 def read_labels(path: str | Path) -> Floats:
@@ -49,7 +64,7 @@ def read_targets(path: str | Path) -> dict[int, Floats]:
 def _read_targets(path: Path) -> dict[int, Floats]:
     targets: dict[int, dict[float, tuple[float, ...]]] = {}
     by_id = has_several(path)
-    for line, target, (t, *box), state in _timed_rows(path):
+    for line, target, (t, *box), state, _ in _timed_rows(path):
         labels = targets.setdefault(target if by_id else 0, {})
         if state is not None:  # a tracker's boxes, of which the last at each time holds
             labels.pop(t, None)
@@ -84,7 +99,7 @@ def write_labels(path: str | Path, labels: Floats) -> None:
 
 def read_tracks(path: str | Path) -> Iterator[Track]:
     """The time (in µs), id, box and state of each row. Where there is no state, a row without a real box is `lost`."""
-    for _, target, (t, x, y, w, h), state in _timed_rows(path):
+    for _, target, (t, x, y, w, h), state, _ in _timed_rows(path):
         state = State.TRACKING if state is None else state
         if not (math.isfinite(x + y + w + h) and w > 0 and h > 0):
             x = y = w = h = 0.0
@@ -101,6 +116,18 @@ def read_targets_tracks(path: Path) -> Iterable[Track]:
     usual = median([wait for wait in waits if 0 < wait < math.inf] or [1])
     overdue = (track for track, wait in zip(tracks, [*waits, math.inf], strict=False) if wait > 1.5 * usual)
     return [*tracks, *(track._replace(t=track.t + math.ceil(usual / 2), state=State.LOST) for track in overdue)]
+
+
+def read_detections(path: Path, sensor: Size) -> dict[int, list[Detection]]:
+    """By their time in µs. A row without a box, or with one of no size, says that nothing was seen."""
+    seen: dict[int, list[Detection]] = {}
+    for line, _, (t, *box), state, class_id in _timed_rows(path):
+        if any(box[2:]) and not all(map(math.isnan, box)) and (state is None or state.has_target):
+            detection = Detection(check_box(box, f"{path}, line {line}: the box", sensor), class_id)
+            seen.setdefault(round(t * 1e6), []).append(detection)
+    if not seen:
+        raise InputError(f"{path} has no detections")
+    return seen
 
 
 def read_frames(path: Path) -> Floats:
@@ -128,13 +155,21 @@ def has_times(path: Path) -> bool:
 
 
 @contextmanager
-def track_writer(path: str | Path) -> Iterator[Callable[[Track], object]]:
-    """Yield a function that adds a row to a boxes file. Its tracks' times are µs since the first event."""
+def track_writer(path: str | Path, locate: Locate | None = None) -> Iterator[Callable[[Sequence[Track]], object]]:
+    """Yield a function that adds rows to a boxes file. Its tracks' times are µs since the first event."""
     if _holds_labels(Path(path)):
         raise InputError(f"will not write over {path}: it holds labels")
+
+    def write(tracks: Sequence[Track]) -> None:
+        rows = map(_format, tracks)
+        if locate and tracks:
+            places = (",{:.4f},{:.4f},{:.4f}".format(*place).replace("nan", "") for place in locate(tracks).tolist())
+            rows = map(str.__add__, rows, places)
+        file.writelines(f"{row}\n" for row in rows)
+
     with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
-        print(*TRACK_COLUMNS, sep=",", file=file)
-        yield lambda track: file.write(_format(track))
+        print(*TRACK_COLUMNS, *PLACE_COLUMNS * bool(locate), sep=",", file=file)
+        yield write
 
 
 def _holds_labels(path: Path) -> bool:
@@ -147,14 +182,13 @@ def _holds_labels(path: Path) -> bool:
 
 def _format(track: Track) -> str:
     t, target, (x, y, w, h), (vx, vy), score, state, *_ = track
-    return f"{t / 1e6:.6f},{target},{x:.2f},{y:.2f},{w:.2f},{h:.2f},{vx:.1f},{vy:.1f},{score:.3f},{state!s}\n"
+    return f"{t / 1e6:.6f},{target},{x:.2f},{y:.2f},{w:.2f},{h:.2f},{vx:.1f},{vy:.1f},{score:.3f},{state!s}"
 
 
-def _timed_rows(path: str | Path) -> Iterator[tuple[int, int, list[float], State | None]]:
-    """Each row's line number, its id or 0, its t, x, y, w, h (NaN where a cell is empty), and any state."""
+def _timed_rows(path: str | Path) -> Iterator[_Row]:
     table = Table(path)
-    columns = _find_columns(table, LABEL_COLUMNS)
-    names = [_column_name(title) for title in table.names or LABEL_COLUMNS]
+    names = _timed_names(table)
+    columns = _find_columns(table, LABEL_COLUMNS) if table.names or "class" not in names else range(len(LABEL_COLUMNS))
     seconds_per_unit = US_PER_UNIT[named_unit((table.names or names)[columns[0]]) or "s"] / 1e6
     for line, cells in table.rows():
         if len(cells) > len(names):
@@ -169,7 +203,18 @@ def _timed_rows(path: str | Path) -> Iterator[tuple[int, int, list[float], State
         if state is not None and state.lower() not in _STATES:
             raise table.error(line, f"unknown state {state!r}; use {', '.join(map(str, State))}")
         target = _id(cells, names.index("id")) if "id" in names else 0
-        yield line, target, [t * seconds_per_unit, *box], None if state is None else _STATES[state.lower()]
+        class_id = cells[names.index("class")] if "class" in names else ""
+        yield _Row(
+            line, target, [t * seconds_per_unit, *box], None if state is None else _STATES[state.lower()], class_id
+        )
+
+
+def _timed_names(table: Table) -> list[str]:
+    """Without a header, a word after the box is its class. A number there could as well mean that an id came before."""
+    if table.names:
+        return list(map(_column_name, table.names))
+    _, first = next(table.rows(), (0, []))
+    return [*LABEL_COLUMNS, *["class"] * (len(first) == len(LABEL_COLUMNS) + 1 and first[-1][0].isalpha())]
 
 
 def _id(cells: list[str], column: int) -> int:

@@ -39,3 +39,6 @@ class Latencies:
     def percentile(self, percent: float) -> float:
         milliseconds, counts = self.histogram()
         return float(milliseconds[counts.cumsum().searchsorted(percent / 100 * len(self))])
+
+    def details(self) -> dict[str, dict[str, float]]:
+        return {"latency_ms": {f"p{p}": round(self.percentile(p), 3) for p in (50, 99)}} if self else {}

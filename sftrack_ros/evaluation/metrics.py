@@ -24,12 +24,12 @@ class Curve(NamedTuple):
 
 
 def overlap(boxes: Floats, truth: Floats) -> Floats:
-    """Intersection over union of each pair of x, y, w, h rows."""
-    low = np.maximum(boxes[:, :2], truth[:, :2])
-    high = np.minimum(boxes[:, :2] + boxes[:, 2:], truth[:, :2] + truth[:, 2:])
-    shared = (high - low).clip(0).prod(axis=1)
-    union = boxes[:, 2:].prod(axis=1) + truth[:, 2:].prod(axis=1) - shared
-    return np.divide(shared, union, out=np.zeros(len(truth)), where=union > 0).clip(max=1)
+    """Intersection over union of each pair of x, y, w, h rows. The leading axes are broadcast."""
+    low = np.maximum(boxes[..., :2], truth[..., :2])
+    high = np.minimum(boxes[..., :2] + boxes[..., 2:], truth[..., :2] + truth[..., 2:])
+    shared = np.maximum(high - low, 0).prod(axis=-1)
+    union = boxes[..., 2:].prod(axis=-1) + truth[..., 2:].prod(axis=-1) - shared
+    return np.minimum(np.divide(shared, union, out=np.zeros(shared.shape), where=union > 0), 1)
 
 
 def compare(boxes: Floats, truth: Floats) -> Floats:

@@ -19,6 +19,7 @@ from sftrack_ros.evaluation.files import (
     read_targets_tracks,
     read_tracks,
 )
+from sftrack_ros.evaluation.identities import IdentityEvaluation
 from sftrack_ros.evaluation.metrics import Floats
 from sftrack_ros.evaluation.results import Result, Summary
 from sftrack_ros.evaluation.timed import Evaluation, first_label
@@ -84,7 +85,8 @@ def score_file(name: str, results: Path, labels: Path, topic: str | None = None,
         tracks = read_targets_tracks(results) if several else read_tracks(results)
     if several:
         targets = read_targets(labels)
-        return Result.several(name, targets, _meeting(np.vstack(list(targets.values())), tracks, results))
+        tracks = _meeting(np.vstack(list(targets.values())), tracks, results)
+        return Result.several(name, IdentityEvaluation.of(targets, tracks))
     rows = read_labels(labels)
     return Result.timed(name, Evaluation.of(rows, _meeting(rows, tracks, results)))
 
@@ -120,9 +122,10 @@ def _label_files(path: Path) -> dict[str, Path]:
     if not path.is_dir():
         return {path.absolute().parent.name if path.stem.startswith("groundtruth") else path.stem: path}
     in_sequence_folders = {file.parent.name: file for file in sorted(path.glob("*/groundtruth*.txt"))}
-    files = in_sequence_folders or _tables(path / "gt_rect", ".txt") or _tables(path, ".csv") or _tables(path, ".txt")
+    timed = _tables(path, ".csv") | {name: mot.boxes_file(each) for name, each in _tables(path, ".frames").items()}
+    files = in_sequence_folders or _tables(path / "gt_rect", ".txt") or timed or _tables(path, ".txt")
     if not files:
-        raise InputError(f"{path} has no labels: NAME.csv, NAME.txt or NAME/groundtruth.txt")
+        raise InputError(f"{path} has no labels: NAME.csv, NAME.frames, NAME.txt or NAME/groundtruth.txt")
     return files
 
 

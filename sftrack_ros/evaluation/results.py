@@ -1,7 +1,7 @@
 """Scores of clips and of whole data sets, as a table or as JSON."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sftrack_ros.core.track import State, Track
 from sftrack_ros.evaluation import identities, timed, toolkit
-from sftrack_ros.evaluation.identities import IdentityScore, Targets
+from sftrack_ros.evaluation.identities import IdentityEvaluation, IdentityScore
 from sftrack_ros.evaluation.metrics import Floats, Score
-from sftrack_ros.evaluation.timed import Evaluation, is_present
+from sftrack_ros.evaluation.timed import Evaluation
 
 AnyScore = Score | IdentityScore
+AnyEvaluation = Evaluation | IdentityEvaluation
 
 
 @dataclass(frozen=True)
@@ -26,20 +26,15 @@ class Result:
     rule: str
     score: AnyScore
     never_moving: AnyScore
-    evaluation: Evaluation | None = None  # what happened when, if the boxes have times
+    evaluation: AnyEvaluation | None = None  # what happened when, if the boxes have times
 
     @classmethod
     def timed(cls, clip: str, evaluation: Evaluation) -> "Result":
         return cls(clip, timed.RULE, evaluation.score, evaluation.never_moving, evaluation)
 
     @classmethod
-    def several(cls, clip: str, targets: Targets, tracks: Iterable[Track]) -> "Result":
-        first_boxes = [
-            Track(round(t * 1e6), target, (x, y, w, h), (0.0, 0.0), 1.0, State.TRACKING)
-            for target, labels in targets.items()
-            for t, x, y, w, h in labels[is_present(labels)][:1].tolist()
-        ]
-        return cls(clip, identities.RULE, IdentityScore.of(targets, tracks), IdentityScore.of(targets, first_boxes))
+    def several(cls, clip: str, evaluation: IdentityEvaluation) -> "Result":
+        return cls(clip, identities.RULE, evaluation.score, evaluation.never_moving, evaluation)
 
     @classmethod
     def by_frame(cls, clip: str, boxes: Floats, truth: Floats, absent: NDArray[np.bool_]) -> "Result":

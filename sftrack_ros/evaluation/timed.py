@@ -1,7 +1,7 @@
 """The rule for timed labels: each is compared with the last box at or before its time."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,10 +14,12 @@ from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation.latency import Latencies
 from sftrack_ros.evaluation.metrics import Floats, Score, compare, false_share
 
+Targets = Mapping[int, Floats]  # by id, rows of t, x, y, w, h
+
 RULE = "timed labels: each against the last box at or before it"
 LIVE_RULE = "live replay: each timed label against the box that a subscriber had by then, delay included"
 _NO_TRACK = Track(-(2**63), 0, (0.0, 0.0, 0.0, 0.0), (0.0, 0.0), 0.0, State.IDLE)
-_SPAN_SLACK = 0.1  # a resting target makes no events, so labels may outlast a recording by this share of it
+SPAN_SLACK = 0.1  # a resting target makes no events, so labels may outlast a recording by this share of it
 
 
 def is_present(labels: Floats) -> NDArray[np.bool_]:
@@ -35,7 +37,7 @@ def first_label(labels: Floats) -> tuple[float, Box]:
 
 def check_span(labels: Floats, duration: float) -> None:
     """Refuse labels that are not on the clock of a recording that lasts `duration` seconds."""
-    first, last, slack = labels[:, 0].min(), labels[:, 0].max(), _SPAN_SLACK * duration
+    first, last, slack = labels[:, 0].min(), labels[:, 0].max(), SPAN_SLACK * duration
     if first < -slack or last > duration + slack or first_label(labels)[0] > duration:
         raise InputError(
             f"the labels run from {first:g} to {last:g} s, but the recording from 0 to {duration:g} s; "
@@ -132,6 +134,4 @@ class Evaluation:
         for name, chosen in ("lost_when_present", self.scored), ("lost_when_absent", absent):
             if chosen.any():
                 details[name] = round(100 * float(np.mean(~self.has_target[chosen])), 2)
-        if self.latencies:
-            details["latency_ms"] = {f"p{p}": round(self.latencies.percentile(p), 3) for p in (50, 99)}
-        return details
+        return details | self.latencies.details()

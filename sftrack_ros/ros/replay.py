@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from sftrack_ros.core.extra import needing_ros
-from sftrack_ros.core.track import Box
+from sftrack_ros.core.track import Box, Track
 from sftrack_ros.evaluation.offline import Step, packets
 from sftrack_ros.recordings.recording import Recording
 
@@ -28,13 +28,15 @@ def follow_live(
 
     start_us = round(start * 1e6)
     answers = deque(replay(recording, box, start_us, parameters or {}, advance))
+    current: list[Track] = []
     for packet in packets(recording, period_us, [start_us]):
         no_events = packet._replace(events=packet.events[:0])
         if not answers or answers[0].track.t > packet.end_us:
-            yield Step(packet, [], None)
+            yield Step(packet, [], None, current)
         while answers and answers[0].track.t <= packet.end_us:
             track, latency_ms = answers.popleft()
+            current = [track]
             is_last = not answers or answers[0].track.t > packet.end_us
-            yield Step(packet if is_last else no_events._replace(end_us=track.t), [track], latency_ms)
+            yield Step(packet if is_last else no_events._replace(end_us=track.t), [track], latency_ms, current)
     for track, latency_ms in answers:
-        yield Step(no_events, [track], latency_ms)
+        yield Step(no_events, [track], latency_ms, [track])

@@ -57,8 +57,9 @@ def training_clips(
 ) -> list[datasets.Clip]:
     """Those of the folder's `train` split, if it has one. Whatever is quick to check is checked here."""
     clips = [
-        replace(clip, topic=topic, size=sensor, time_unit=time_unit)
+        replace(each, topic=topic, size=sensor, time_unit=time_unit)
         for clip in datasets.find_clips(folder, split="train")
+        for each in clip.each_target()
     ]
     for clip in clips:
         with clip.named_in_errors():
@@ -88,7 +89,7 @@ def _fingerprint(clip: datasets.Clip) -> str:
 
 def _prepared(clip: datasets.Clip, cache: Path, frame_us: int) -> Prepared:
     path = cache / f"{clip.name}-{_fingerprint(clip)}.txyp"
-    index = path.with_suffix(f".txyp.{frame_us}.npz")
+    index = path.with_suffix(f".txyp.{frame_us}.{clip.target}.npz")
     if not (path.exists() and index.exists()):
         _decode(clip, frame_us, path, index)
     with np.load(index) as stored:

@@ -197,6 +197,17 @@ def test_frames_go_to_cvat_and_its_export_serves_as_labels(folder):
         ("track ring.raw --box 1,2,3", "four numbers"),
         ("track ring.raw --box 1,2,0,4", "at least 1"),
         ("track ring.raw --box 900,2,30,40 --video earlier.mp4", "outside the 320x240 sensor"),
+        ("track ring.raw --point 1", "two numbers"),
+        ("track ring.raw --point 320,9", "outside the 320x240 sensor"),
+        ("track ring.raw --point 1,2 --point 3,4", "give it once"),
+        ("track ring.raw --max-targets 65", "1 to 64"),
+        ("track ring.raw --box 1,2,30,40 --point 9,9 --max-targets 1", "2 targets are given"),
+        ("track ring.raw --no-auto-select", "nothing to follow"),
+        ("track ring.raw --detections ms.txt", "run to 400 s, but the recording lasts 0.5 s"),
+        ("track ring.raw --detections far.txt", "far.txt, line 1: the box 500,100,40,40 lies outside"),
+        ("track ring.raw --target-width 0.1", "needs both --calibration and"),
+        ("track ring.raw --target-width 0.1 --calibration no.yaml", "cannot use the calibration no.yaml"),
+        ("eval ring.raw --first-boxes --point 9,9", "one or the other"),
         ("track ring.raw --start 9", "lasts 0.5 s"),
         ("track ring.raw --start nan", "cannot be nan"),
         ("track ring.raw --size big", "WIDTHxHEIGHT"),
@@ -215,6 +226,7 @@ def test_frames_go_to_cvat_and_its_export_serves_as_labels(folder):
 )
 def test_bad_input_gets_one_line_and_changes_no_file(folder, arguments, cause):
     (folder / "ms.txt").write_text("t,x,y,w,h\n0,40,100,40,40\n400,120,100,40,40\n")
+    (folder / "far.txt").write_text("0.1,500,100,40,40\n")
     for name in "boxes.csv", "earlier.mp4", "earlier.html":
         (folder / name).write_text("t,id,x,y,w,h,vx,vy,score,state\n")
     before = {path: path.read_bytes() for path in folder.iterdir()}

@@ -79,8 +79,7 @@ def test_labels_and_tracks_come_back_as_written(tmp_path):
     assert read_labels(tmp_path / "labels.csv").tolist() == LABELS
     tracks = [Track(290_000 + state, 3, (1.25, -2, 30, 40), (5, -6), 0.5, state) for state in State]
     with track_writer(tmp_path / "boxes.csv") as write:
-        for track in tracks:
-            write(track)
+        write(tracks)
     assert (tmp_path / "boxes.csv").read_text().splitlines()[:3:2] == [
         "t,id,x,y,w,h,vx,vy,score,state",
         "0.290001,3,1.25,-2.00,30.00,40.00,5.0,-6.0,0.500,tracking",

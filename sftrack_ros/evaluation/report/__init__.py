@@ -1,31 +1,23 @@
 """One self-contained HTML page about a run."""
 
-from base64 import b64encode
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING
 
 import jinja2
 import numpy as np
 
-from sftrack_ros.drawing.colours import LABEL, STATE_COLOURS
+from sftrack_ros.drawing.colours import LABEL, STATE_COLOURS, target_colour
+from sftrack_ros.evaluation.identities import IdentityEvaluation
 from sftrack_ros.evaluation.latency import Latencies
 from sftrack_ros.evaluation.report.charts import Axis, Chart
-from sftrack_ros.evaluation.results import Summary, footnotes, score_rows
-from sftrack_ros.evaluation.timed import Evaluation, is_present
+from sftrack_ros.evaluation.report.clips import timelines, worst_moments
+from sftrack_ros.evaluation.results import AnyEvaluation, Summary, footnotes, score_rows
 
 if TYPE_CHECKING:
     from sftrack_ros.evaluation.clip import Clip
 
-WORST_MOMENTS = 4
 MOST_CLIPS_PICTURED = 12
-
-
-class Moment(NamedTuple):
-    t: float
-    overlap: float
-    state: str
-    png: str  # in base 64
 
 
 def render_report(
@@ -35,16 +27,18 @@ def render_report(
     advance: Callable[[float], None] = lambda share: None,
 ) -> str:
     """`clips` has, by name, those whose recordings are at hand for pictures."""
-    runs: dict[str, dict[str, Evaluation]] = {}
+    runs: dict[str, dict[str, AnyEvaluation]] = {}
     for summary in summaries:
         for result in summary.results:
             if result.evaluation:
                 runs.setdefault(result.clip, {})[summary.tracker] = result.evaluation
-    worst_first = sorted(runs.keys() & clips, key=lambda name: (min(run.score.sr for run in runs[name].values()), name))
+    leading = next(iter(summaries[0].score.figures))
+    least = {name: min(getattr(run.score, leading) for run in runs[name].values()) for name in runs.keys() & clips}
+    worst_first = sorted(least, key=lambda name: (least[name], name))
     pictured = worst_first[:MOST_CLIPS_PICTURED]
     moments = {}
     for name in pictured:
-        moments[name] = _worst_moments(clips[name], runs[name])
+        moments[name] = worst_moments(clips[name], runs[name])
         advance(len(moments) / len(pictured))
 
     latencies = {
@@ -53,6 +47,9 @@ def render_report(
         if (total := Latencies.merge(by_tracker[summary.tracker].latencies for by_tracker in runs.values()))
     }
     colours = {"label": LABEL, **{str(state): colour for state, colour in STATE_COLOURS.items()}}
+    for run in (run for by_tracker in runs.values() for run in by_tracker.values()):
+        if isinstance(run, IdentityEvaluation):
+            colours |= {f"id-{target}": target_colour(target) for target in run.tracked_ids}
     template = jinja2.Template(
         Path(__file__).with_name("page.html").read_text(encoding="utf-8"),
         autoescape=True,
@@ -69,7 +66,7 @@ def render_report(
         curves=_curves(summaries),
         latencies=latencies,
         latency_chart=_latency_chart(list(latencies.values())) if latencies else None,
-        timelines={name: _timeline(by_tracker) for name, by_tracker in runs.items()},
+        timelines={name: timelines(by_tracker) for name, by_tracker in runs.items()},
         moments=moments,
         colours={name: f"#{red:02x}{green:02x}{blue:02x}" for name, (blue, green, red) in colours.items()},
     )
@@ -97,45 +94,3 @@ def _latency_chart(latencies: Sequence[Latencies]) -> Chart:
     for index, share in enumerate(shares):
         chart.add_line(f"series{index} filled", edges.repeat(2), np.concatenate([[0], share.repeat(2), [0]]))
     return chart
-
-
-def _timeline(runs: Mapping[str, Evaluation]) -> dict[str, Any]:
-    labels = next(iter(runs.values())).labels
-    times = labels[:, 0]
-    chart = Chart(Axis("seconds since the first event", times[0], times[-1]), Axis("overlap", 0, 1), 1030, 130)
-    columns = chart.columns(times)  # where labels are denser than pixels, a column shows its worst overlap
-    strips = {"target": list(chart.spans(times[columns], np.where(is_present(labels), "present", "absent")[columns]))}
-    for index, (tracker, run) in enumerate(runs.items()):
-        overlaps = np.where(run.scored, run.comparisons[:, 0], np.nan)
-        chart.add_line(f"series{index}", times[columns], np.fmin.reduceat(overlaps, columns))
-        strips[tracker] = list(chart.spans(times[columns], [str(run.held[column].state) for column in columns]))
-    return {"chart": chart, "strips": strips}
-
-
-def worst_labels(run: Evaluation) -> list[int]:
-    """The indices of the scored labels with the least overlap, kept apart so that they show different moments."""
-    times = run.labels[:, 0]
-    overlaps = np.where(run.scored, run.comparisons[:, 0], np.inf)
-    chosen: list[int] = []
-    while len(chosen) < WORST_MOMENTS and np.isfinite(overlaps).any():
-        chosen.append(int(overlaps.argmin()))
-        overlaps[np.abs(times - times[chosen[-1]]) <= np.ptp(times) / (3 * WORST_MOMENTS)] = np.inf
-    return chosen
-
-
-def _worst_moments(clip: "Clip", runs: Mapping[str, Evaluation]) -> dict[str, list[Moment]]:
-    from sftrack_ros.drawing.stills import close_up, encode
-    from sftrack_ros.evaluation.moments import pictures_at
-
-    wanted = sorted((index, tracker) for tracker, run in runs.items() for index in worst_labels(run))
-    times = [runs[tracker].labels[index, 0] for index, tracker in wanted]
-    moments: dict[str, list[Moment]] = {tracker: [] for tracker in runs}
-    recording = clip.open()
-    pictures = pictures_at(recording, (recording.width, recording.height), times)
-    for (index, tracker), t, events in zip(wanted, times, pictures, strict=True):
-        run = runs[tracker]
-        png = encode(close_up(events, run.labels[index, 1:], run.held[index]), ".png")
-        moments[tracker].append(
-            Moment(t, run.comparisons[index, 0], str(run.held[index].state), b64encode(png).decode())
-        )
-    return moments
