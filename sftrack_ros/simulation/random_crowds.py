@@ -144,7 +144,9 @@ def _fixtures(rng: Generator, side: int, pan: NDArray, sky: bool) -> list[Parts]
 def _lamp(rng: Generator, side: int, pan: NDArray) -> Actor:
     """It flickers, and its halo may pulse with it."""
     pulse = np.sin(AT * rng.uniform(0.15, 1.3) + rng.uniform(0, 7))
-    size = log_uniform(rng, 1.5, float(rng.choice([8, side / 3]))) * np.exp(rng.choice([0, rng.uniform(0, 0.3)]) * pulse)
+    size = log_uniform(rng, 1.5, float(rng.choice([8, side / 3]))) * np.exp(
+        rng.choice([0, rng.uniform(0, 0.3)]) * pulse
+    )
     path = poses(rng.uniform(0, side, 2) + pan - pan[FRAMES // 4], np.outer(size, rng.uniform(0.7, 1.3, 2)))
     path[:, :2] += (rng.random() < 0.4) * rng.uniform(0.1, 0.8) * rng.standard_normal((FRAMES, 2))  # it twinkles
     path[:, GLOW], path[:, OPACITY] = log_uniform(rng, 0.2, 2) * pulse, rng.uniform(0.4, 1)

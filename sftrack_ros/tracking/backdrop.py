@@ -1,5 +1,8 @@
 """Whether a moving box only moves as everything round it does."""
 
+import math
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,10 +10,50 @@ from sftrack_ros.core.compiled import kernel
 from sftrack_ros.core.rect import Rect
 from sftrack_ros.features.crop import Samples, stride_of
 from sftrack_ros.features.history import History
+from sftrack_ros.tracking.filter import Filter
+from sftrack_ros.tracking.parameters import Parameters
+from sftrack_ros.tracking.path import Path
 
 CELLS, LEAST_CELL = 128, 1.5  # across the surroundings, and in px
 MISS = 3  # cells, by which each rival motion differs from the box's
 MOST_EVENTS = 20_000
+
+
+class BackdropWatch:
+    """Among clutter a network can mistake a piece of the backdrop for its target. That piece does not move on its own."""
+
+    def __init__(self, history: History, limits: Parameters, filter: Filter) -> None:
+        self._history, self._limits, self._filter, self._box = history, limits, filter, filter.box
+        self._alone = 0  # its checks without the backdrop, less twice those with it, while it was not in doubt
+        self._doubts = 0  # checks that it has yet to pass
+        self._passed = 0  # checks in a row at this place; -1 after one that failed
+
+    @property
+    def refutes(self) -> bool:
+        return self._passed < 0 < self._doubts
+
+    def moved(self) -> None:
+        self._passed, self._box = 0, self._filter.box
+
+    def doubt(self) -> None:
+        self._doubts = self._limits.doubt_checks * (self._alone >= 2)
+
+    def check(self, path: Path, at: int, movers: Sequence[Filter]) -> bool:
+        """Returns whether it was due."""
+        limits, filter = self._limits, self._filter
+        travel = math.hypot(*filter.box.at_least(limits.check_side).change_to(self._box)[:2])
+        if travel < limits.check_travel[not self._doubts] * (2 if self._doubts else 1) or filter.passes < 3:
+            return False
+        self._box, others = filter.box, [other.box for other in movers if other is not filter]
+        with_backdrop = moves_with_backdrop(self._history, at, path.latest(limits.check_px[1]), others)
+        if self._doubts:
+            self._doubts, self._passed = (
+                (limits.doubt_checks, -1) if with_backdrop else (self._doubts - 1, self._passed + 1)
+            )
+            filter.is_backdrop = with_backdrop or (filter.is_backdrop and self._passed < 2)
+        else:
+            self._alone = min(max(self._alone + 1 - 3 * with_backdrop, -4), 6)
+        return True
 
 
 def moves_with_backdrop(history: History, at: int, path: list[tuple[int, Rect]], movers: list[Rect]) -> bool:

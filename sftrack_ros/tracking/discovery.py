@@ -56,6 +56,10 @@ class Discovery:
         if targets and targets[0].point and now_us >= self._clicked_us + self._limits.click_us:
             self.find_clicked(at, now_us)
             yield
+        if (sought := [target for target in targets if target.is_sought]) and self._sweep(at, now_us):
+            for target in sought:
+                target.offer([lead.box for lead in self._leads if lead.object_logit > self._limits.lead_logit])
+            yield
         picked = [target for target in targets if target.origin == Origin.PICKED]
         if not (wanted := picking and self._roster.wants_more(now_us)):
             self._candidates, self._leads = [], []
@@ -98,8 +102,7 @@ class Discovery:
         if len(self._candidates) >= min(self._roster.room + 2, self._limits.most_candidates):
             return
         limits, taken = self._limits, [target.filter.box for target in (*self._roster.current, *self._candidates)]
-        if now_us >= self._swept_us + limits.search_us and not self._leads:
-            self._swept_us, self._leads = now_us, self.proposals.sweep(at, taken)
+        if not self._leads and self._sweep(at, now_us):
             yield
         self._leads = [
             lead for lead in self._leads if lead.mover_logit > limits.lead_logit and _is_free(lead.box, taken)
@@ -112,6 +115,12 @@ class Discovery:
                 self._candidates.append(candidate)
                 self._checks[candidate] = Check(min(found.mover_logit, MOST_LOGIT), found.box)
             yield
+
+    def _sweep(self, at: int, now_us: int) -> bool:
+        if is_due := now_us >= self._swept_us + self._limits.search_us:
+            taken = [target.filter.box for target in (*self._roster.current, *self._candidates)]
+            self._swept_us, self._leads = now_us, self.proposals.sweep(at, taken)
+        return is_due
 
     def _try(self, candidate: Target, at: int, now_us: int) -> Iterator[None]:
         limits, check = self._limits, self._checks[candidate]
@@ -139,12 +148,10 @@ class Discovery:
     def _check(self, target: Target) -> Check:
         """Ask the network again, and the surroundings."""
         limits, check, box, at = self._limits, self._checks[target], target.box_at(target.now_us), target.at
-        found = self.proposals.around(box, at, target.path.velocity(limits.velocity_px))
+        found = self.proposals.around(box, at, target.path.velocity(limits.check_px[0]))
         logit = max(min(found.mover_logit if found else -MOST_LOGIT, MOST_LOGIT), -MOST_LOGIT)
         others = [other.filter.box for other in self._roster.current if other is not target]
-        if limits.backdrop_px and moves_with_backdrop(
-            self._history, at, target.path.latest(limits.backdrop_px), others
-        ):
+        if moves_with_backdrop(self._history, at, target.path.latest(limits.check_px[1]), others):
             logit = -MOST_LOGIT
         fits = not found or found.box.at_least(SMALLEST_VIEW).overlap(target.filter.view) > limits.fitting_overlap
         check.misfits = 0 if fits or logit < limits.candidate_logit else check.misfits + 1

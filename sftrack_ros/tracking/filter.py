@@ -32,6 +32,7 @@ class Filter(ABC):
         self.passes = 0  # since the box was placed
         self.errors: Sequence[float] = (0.05,) * 4  # expected, of the box's change at the last pass
         self.neighbours: Sequence[Rect] = ()  # the other targets that a crop may show
+        self.is_backdrop = False  # whether the box has been found to follow the backdrop instead
         self.seen = False  # whether it has ever been seen to move
         self.state, self.score, self.sure, self._confirmed = State.STILL, 1.0, True, True
         self._judge(1.0, moving=False)
@@ -55,7 +56,7 @@ class Filter(ABC):
         limits = self._parameters
         if moving and present > limits.found_above:
             self.seen = self._confirmed = True
-        if not self._confirmed or self.box.share_in_view(*self.sensor) < limits.least_in_view:
+        if not self._confirmed or self.is_backdrop or self.box.share_in_view(*self.sensor) < limits.least_in_view:
             present = min(present, DOUBTED)
         followed = moving and self.state != State.LOST  # a resting target cannot soon prove a doubt wrong
         if present < (limits.lost_below if followed else limits.found_above):

@@ -26,40 +26,33 @@ class LookAlikes:
             return
         self.followed[:] = [other for other in self.followed if self._matters(other, targets)]
         self._looked = {target: self._looked.get(target, (target.filter.box, -math.inf)) for target in targets}
-        for target, (box, passes) in self._looked.items():
-            limits, view = self._limits, target.filter.view
-            moved = math.hypot(*view.change_to(box)[:2]) > limits.look_round_travel
-            if (
-                (moved or target.filter.passes - passes > limits.check_passes)
-                and target.filter.sure
-                and target.filter.seen
-            ):
-                self._looked[target] = target.filter.box, target.filter.passes
-                self._look_round(target, targets, at)
-                yield
+        for target in filter(self._is_due, targets):
+            self._looked[target] = target.filter.box, target.filter.passes
+            self._look_round(target, targets, at)
+            yield
         for other in sorted(self.followed, key=lambda each: each.now_us):
             yield from self._scheduler.catch_up(other, at, now_us, [*targets, *self.followed])
 
+    def _is_due(self, target: Target) -> bool:
+        (box, passes), own = self._looked[target], target.filter
+        moved = math.hypot(*own.view.change_to(box)[:2]) > self._limits.look_round_travel
+        return (moved or own.passes - passes > self._limits.check_passes) and own.sure and own.seen
+
     def _look_round(self, target: Target, targets: Sequence[Target], at: int) -> None:
-        limits = self._limits
-        for box in self._proposals.beside(target.filter.box, at):
-            box = target.filter.box._replace(x=box.x, y=box.y)
-            if len(self.followed) < limits.most_look_alikes and self._is_free(box, targets):
-                found = target.find(box, at, limits.reach)
-                if found and found.logit > limits.found_logit and self._is_free(found.box, targets):
+        """What lies where the target has just been may be the target, off which its box has slipped."""
+        limits, own = self._limits, target.filter.box
+        trail = [box for _, box in target.path.latest(1.5 * max(own[2:]))]
+        for box in self._proposals.beside(own, at):
+            taken = [*trail, *(other.filter.view for other in (*targets, *self.followed))]
+            if len(self.followed) < limits.most_look_alikes and max(map(box.share_with, taken)) < 0.3:
+                found = target.find(own._replace(x=box.x, y=box.y), at, limits.reach)
+                if found and found.logit > limits.found_logit and max(map(found.box.share_with, taken)) < 0.3:
                     self.followed.append(self._follow(found.box))
 
-    def _is_free(self, box: Rect, targets: Sequence[Target]) -> bool:
-        return all(box.share_with(other.filter.view) < 0.3 for other in (*targets, *self.followed))
-
     def _matters(self, other: Target, targets: Sequence[Target]) -> bool:
-        near = [
-            each
-            for each in targets
-            if max(map(abs, each.filter.view.change_to(other.filter.box)[:2])) < self._limits.look_alike_reach
-        ]
-        doubles = (
-            each.filter.view.overlap(other.filter.view) > self._limits.same_overlap and each.moves_with(other)
-            for each in near
-        )
-        return other.filter.state != State.LOST and bool(near) and not any(doubles)
+        """It does near a target, and anywhere while one is sought, unless it has come to share a target's object."""
+        limits, view = self._limits, other.filter.view
+        if any(view.overlap(each.filter.view) > limits.same_overlap and each.moves_with(other) for each in targets):
+            return False
+        distances = (max(map(abs, each.filter.view.change_to(view)[:2])) * each.filter.sure for each in targets)
+        return other.filter.state != State.LOST and min(distances) < limits.look_alike_reach

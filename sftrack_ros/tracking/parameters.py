@@ -68,27 +68,28 @@ class Parameters:
     candidate_logit: float = -0.5  # of that, for being followed
     confirmed_above: float = 3.0  # of the sum over the checks, for being a target
     refuted_below: float = -5.0  # likewise for being given up again
-    click_us: int = 25_000  # between tries, while nothing shows under a click; raising it saves time
     most_candidates: int = 6  # raising it finds a crowd sooner, and takes more time
-    # A check follows this travel, of a candidate and of a picked target, or so many passes. Raising them saves time.
+    click_us: int = 25_000  # between tries, while nothing shows under a click; raising it saves time
+    # A check follows this travel, of a candidate and of a target, or so many passes. Raising them saves time.
     check_travel: tuple[float, float] = 0.2, 1.0
     check_side: float = 16.0  # px, which a smaller box counts as for that
     check_passes: int = 40  # a candidate that has not travelled in them is dropped
-    velocity_px: float = 6.0
-    backdrop_px: float = 20.0  # of its path, that are compared with the backdrop's; raising it tells slower movers
+    # The px of its path that give a check's tile its velocity, and that are compared with the backdrop's motion.
+    check_px: tuple[float, float] = 8.0, 20.0  # raising them tells slower movers, and blurs those that turn
+    doubt_checks: int = 4  # that a mover must pass after a doubt; raising it catches more slips onto the backdrop
 
     # Raising an overlap renews templates more often, starts more targets, and lets two stay longer on one object.
     fitting_overlap: float = 0.6  # of a detection or a proposal with its target, under which it corrects the box
     matching_overlap: float = 0.1  # from which a detection can be a target's
     same_overlap: float = 0.5  # from which two boxes hold the same object
+    together_travel: float = 2.5  # side by side, after which two are on one object; raising it merges them later
     # Raising these keeps ids over longer losses, and gives them to other objects more often.
     patience_us: tuple[int, int] = 2_000_000, 500_000  # before a lost target is given up: detected, and picked
     return_distance: float = 2.0  # in boxes, within which a new object is a lost target
-    together_travel: float = 2.5  # side by side, after which two picked targets are parts of one object
+
     # The share of a box that a neighbour covers, which halves the correction of its centre, and of its size. Raising
     # them follows a turn in a crowd sooner, and swaps look-alikes more often.
     half_gain_crowding: tuple[float, float] = 0.2, 0.01
-    # Look-alikes of a target are sought after so much travel, and followed within so many boxes.
-    look_round_travel: float = 0.5  # raising it saves time, and finds them later
-    look_alike_reach: float = 3.0  # raising it takes more time
+    look_round_travel: float = 0.5  # between searches for look-alikes; raising it saves time, and finds them later
+    look_alike_reach: float = 3.0  # in boxes, within which they are followed; raising it takes more time
     most_look_alikes: int = 3  # likewise

@@ -36,7 +36,11 @@ class Scheduler:
             self._passes(due[first : first + self._model.batch], everyone, awaited=False)
             yield
         for target in targets:
-            if (not hurried and target.view.update_template()) or target.search(everyone):
+            if (
+                (not hurried and target.view.update_template())
+                or target.search(everyone)
+                or target.watch_backdrop(everyone)
+            ):
                 yield
 
     def catch_up(self, target: Target, end: int, now_us: int, others: Sequence[Target] = ()) -> Iterator[None]:

@@ -1,7 +1,7 @@
 """Looking for a lost target over the whole sensor, one place at a time."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from sftrack_ros.features.history import History
 from sftrack_ros.tracking.filter import Estimate
 
 VISITS_KEPT, PATH_BOXES = 48, 64
-MOST_BYSTANDERS = 6
+MOST_BYSTANDERS, MOST_OFFERED = 6, 3
 NEAR, NEIGHBOURHOOD = 0.8, 4.0  # boxes
 
 type Find = Callable[[Rect, int], Estimate | None]  # a pass round a box, on the events up to a number
@@ -30,8 +30,13 @@ class Search:
         """The target was surely there when event number `at` was next."""
         self.sure_box, self._sure_at, self._view, self._looks = box, at, box.at_least(SMALLEST_VIEW), 0
         self._lead: Rect | None = None
+        self._offered: list[Rect] = []
         if not self._path or self._path[-1].overlap(self._view) < 0.4:
             self._path.append(self._view)
+
+    def offer(self, proposals: Sequence[Rect]) -> None:
+        alike = [box for box in proposals if 1 / 5 < box.at_least(SMALLEST_VIEW).area / self._view.area < 5]
+        self._offered = [*alike, *self._offered][:MOST_OFFERED]
 
     def look(self, first: int, at: int, least_logit: float, taken: list[Rect]) -> Estimate | None:
         """Try one more place in the events from number `first` up to `at`. A promising one gets a second look."""
@@ -53,6 +58,9 @@ class Search:
 
     def _next_place(self, samples: Samples, view: NDArray) -> Rect | None:
         """Every other one is near where it was lost, or busier things would hide a faint target."""
+        if self._offered and not self._looks % 2:
+            x, y, *_ = self._offered.pop(0)
+            return self.sure_box._replace(x=x, y=y)
         points = _newest(_nearby(samples, view) if self._looks % 2 else samples, view[2:])
         (x, y), count = _busiest_place(points, view[2:], self._visited, self._bystanders)
         self._visited[self._looks % VISITS_KEPT] = (x, y) if count else -1e9

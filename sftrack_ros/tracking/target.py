@@ -12,6 +12,7 @@ from sftrack_ros.features.crop import SMALLEST_VIEW
 from sftrack_ros.features.history import NEVER_US, History
 from sftrack_ros.features.inputs import Arrays
 from sftrack_ros.inference.model import Model
+from sftrack_ros.tracking.backdrop import BackdropWatch
 from sftrack_ros.tracking.filter import DOUBTED, Estimate
 from sftrack_ros.tracking.gaps import Gaps
 from sftrack_ros.tracking.kinematics import Kinematics
@@ -36,7 +37,7 @@ class Target:
         self.point: tuple[float, float] | None = None  # of a click, until an object is found there
         self._model, self._history, self._parameters = model, history, parameters
         self._encoded: dict[str, tuple[Arrays, Arrays]] = {}  # for each network, a template and its encoding
-        self._sought = True
+        self._sought, self._backdrop = True, BackdropWatch(history, parameters, self.filter)
         # Of the last pass.
         self.crop: Crop | None = None
         self._features: NDArray | None = None
@@ -180,6 +181,8 @@ class Target:
         self.kinematics.correct(self.filter.box, self.filter.errors, self.now_us)
         if self.filter.state.has_target:
             self._held = self.now_us, self.filter.box, self.filter.velocity
+        if self.logit < 0 or not self.filter.sure:
+            self._backdrop.doubt()
         if self.filter.sure:
             self._search.note(self.filter.box, self.at)
             self._rested = self.filter.state == State.STILL and self.filter.seen
@@ -196,29 +199,43 @@ class Target:
         assert self.crop is not None
         self._correction = self._predicted.change_to(self.view.accumulated(self.crop, outputs, self._predicted))
 
+    def watch_backdrop(self, others: Sequence["Target"]) -> bool:
+        """Returns whether that was due. A picked target has checks of its own."""
+        return self.origin != Origin.PICKED and self._backdrop.check(
+            self.path, self.at, [each.filter for each in others]
+        )
+
     def search(self, others: Sequence["Target"]) -> bool:
         """If the target is lost, look for it in one more place, and go there if that looks better than here.
 
         Returns whether it looked.
         """
-        if self.filter.state != State.LOST or not self._is_sought or self.view.template is None:
+        if not self.is_sought or self.view.template is None:
             return False
         limits, (searched_at, searched_us) = self._parameters, self._searched
         if self.at - searched_at < limits.search_events or self.now_us - searched_us < self.view.search_us:
             return False
         self._searched = self.at, self.now_us
-        least_logit = max(limits.rested_logit if self._rested else limits.found_logit, self.logit)
+        least_logit = max(
+            limits.rested_logit if self._rested else limits.found_logit,
+            -math.inf if self._backdrop.refutes else self.logit,
+        )
         taken = [other.filter.box for other in others if other.filter.state.has_target]
         if found := self._search.look(self._first, self.at, least_logit, [self.filter.box, *taken]):
             self.filter.move(found.box, self.now_us)
-            self.kinematics = Kinematics(found.box)
+            self.path, self.kinematics = Path(self.now_us, found.box), Kinematics(found.box)
+            self._backdrop.moved()
             self._place(self._first, found.logit)
         return True
 
+    def offer(self, proposals: Sequence[Rect]) -> None:
+        """Places for the search to try."""
+        self._search.offer(proposals)
+
     @property
-    def _is_sought(self) -> bool:
-        """Proposals find a picked one again."""
-        return self.origin != Origin.PICKED and (self._sought or self.filter.seen)
+    def is_sought(self) -> bool:
+        """A picked one is picked again instead."""
+        return self.filter.state == State.LOST and self.origin != Origin.PICKED and (self._sought or self.filter.seen)
 
     def _place(self, first: int, logit: float = -math.inf) -> None:
         self._first, self.logit, self.crop, self._correction = first, logit, None, None

@@ -166,3 +166,15 @@ def test_velocity_is_the_targets(scene):
     truth = np.gradient(centres, footage.times_us / 1e6, axis=0)[footage.label_frames]
     errors = np.linalg.norm([track.velocity for track in held] - truth, axis=1) / np.linalg.norm(truth, axis=1)
     assert np.median(errors) < 0.2
+
+
+def test_a_lost_mover_is_seldom_found_in_the_moving_backdrop():
+    overlaps = []
+    for footage in (make_scene("flying_ball", seed) for seed in range(6)):
+        tracker, events = targeted(footage)
+        tracker.update(events[events["t"] < 400_000])
+        tracker.restart(footage.width, footage.height, keep_target=True)
+        current = [track for track in tracker.update(events[events["t"] > 700_000]) if track.state.has_target]
+        truth = footage.boxes[footage.times_us.searchsorted([track.t for track in current])]
+        overlaps += overlap(np.reshape([track.box for track in current], (-1, 4)), truth).tolist()
+    assert len(overlaps) > 300 and np.mean(np.less(overlaps, 0.1)) < 0.35

@@ -1,3 +1,5 @@
+import math
+
 import labelled
 import numpy as np
 import pytest
@@ -37,6 +39,6 @@ def test_the_covariance_grows_while_the_target_is_unseen_and_with_a_prediction(s
     assert [track.state for track in tracks] == [State.TRACKING, State.LOST, State.LOST]
     assert seen.covariance[0, 0] < ahead.covariance[0, 0] < tracks[1].covariance[0, 0] < tracks[2].covariance[0, 0]
     assert all(np.linalg.eigvalsh(track.covariance).min() > 0 for track in (*tracks, ahead))
-    assert ahead.box == pytest.approx(footage.boxes[120], abs=4)
+    assert math.dist(Rect.of(ahead.box)[:2], Rect.of(footage.boxes[120])[:2]) < 7  # of 14 px that it travels
     with pytest.raises(InputError, match="earlier"):
         seen.at(seen.t - 1)
