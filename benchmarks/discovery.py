@@ -1,4 +1,4 @@
-"""With no box given: several movers, one among decoys, none at all, and a click. And the velocity and its covariance."""
+"""With no box given: several movers, one among decoys, none at all, and a click. Also velocity and covariance."""
 
 import argparse
 from pathlib import Path
@@ -33,7 +33,7 @@ def read(labels, recording=None):
 def drone_counts(labels):
     """True, false and missed targets every 50 ms, on a recording of EV-UAV. Centres match within 5 px.
 
-    One that is unmatched is excused within 10 px of a drone's event of the surrounding second, unless it doubles a match.
+    An unmatched one is excused within 10 px of a drone's event of the surrounding second, unless it doubles a match.
     """
     (events, size, targets), marked = read(labels), np.load(labels.with_suffix(".npz"))["ev"]
     drone, rows, counts = marked[marked["label"] == 1], np.vstack(list(targets.values())), np.zeros(3)
@@ -67,9 +67,7 @@ def run(several, drones, clips, seeds):
         show(pair.split("=")[0][-22:], ["IDF1", "HOTA"], [(score.idf1, score.hota)])
     if drones:
         true, false, missed = sum(map(drone_counts, sorted(drones.glob("*.csv"))))
-        print(
-            f"{drones.name:22} F1 {200 * true / (2 * true + false + missed):.1f}: {true} true, {false} false, {missed} missed"
-        )
+        print(f"{drones.name:22} F1 {200 * true / (2 * true + false + missed):.1f}", true, false, missed)
     for folder in clips:
         show(f"click, {folder.name}", ["SR"], [[clicked_sr(clip)] for clip in labelled.recordings(folder)])
     for name in CROWDS if seeds else ():

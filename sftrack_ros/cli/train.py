@@ -28,7 +28,7 @@ StagesOption = Annotated[
     list[str] | None,
     Option(
         "--stage",
-        help="slow, fast, distil, joint or presence. Give several to run them in turn.",
+        help="slow, fast, distil, joint, presence or proposals. Give several to run them in turn.",
         metavar="NAME[:STEPS[:RATE]]",
     ),
 ]

@@ -20,7 +20,7 @@ MOST_EVENTS = 20_000
 
 
 class BackdropWatch:
-    """Among clutter a network can mistake a piece of the backdrop for its target. That piece does not move on its own."""
+    """In clutter a network can take a piece of the backdrop for its target. That piece does not move on its own."""
 
     def __init__(self, history: History, limits: Parameters, filter: Filter) -> None:
         self._history, self._limits, self._filter, self._box = history, limits, filter, filter.box

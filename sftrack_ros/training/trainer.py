@@ -105,8 +105,8 @@ def _check(config: ModelConfig, stages: list[str], clips: Sequence[datasets.Clip
         raise InputError("nothing to learn from: give --data, or some --scenes")
     if "proposals" in stages and not scenes:
         raise InputError("proposals learns from simulated scenes alone: give some --scenes")
-    if stages[0] == "presence" and set(NETWORKS) <= set(config.untrained):
-        raise InputError("presence needs a trained tracker: put another stage before it, or give --init")
+    if stages[0] in ("presence", "proposals") and set(NETWORKS) <= set(config.untrained):
+        raise InputError(f"{stages[0]} needs a trained tracker: put another stage before it, or give --init")
     if (
         "distil" in stages
         and "slow" in config.untrained

@@ -14,6 +14,7 @@ from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation.offline import evaluate
 from sftrack_ros.features.crop import template_of, to_samples
 from sftrack_ros.features.inputs import EVIDENCE, MEMORY, accumulation_inputs, search_inputs
+from sftrack_ros.features.tile import Tile
 from sftrack_ros.inference.onnx_model import OnnxModel
 from sftrack_ros.inference.torch_model import TorchModel
 from sftrack_ros.model import SlowFast
@@ -33,6 +34,7 @@ def outputs_of(model):
         outputs += model.run("accumulate", [accumulation_inputs(samples[-300:], box, box, box) | outputs[-1]])
     shapes = {"evidence": (1, 1, EVIDENCE), "memory": (1, MEMORY)}
     outputs += model.run("presence", [{name: rng.random(shape, np.float32) for name, shape in shapes.items()}])
+    outputs += model.run("propose", [{"tile": Tile.around(box.x, box.y, 2).image(samples, events["t"], (346, 260))}])
     return np.concatenate([array.ravel() for each in outputs for array in each.values()])
 
 

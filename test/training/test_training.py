@@ -16,7 +16,8 @@ from sftrack_ros.core.shipped import WEIGHTS
 from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation.datasets import find_clips
 from sftrack_ros.evaluation.offline import evaluate
-from sftrack_ros.model.checkpoint import load_model
+from sftrack_ros.model.checkpoint import load_model, save_model
+from sftrack_ros.model.proposer import Proposer
 from sftrack_ros.training import plan as plans
 from sftrack_ros.training import rounds, stages
 from sftrack_ros.training.frame_losses import frame_losses
@@ -51,6 +52,17 @@ def test_compact_learns_from_simulated_scenes_and_leaves_a_model_that_tracks(tmp
     assert Tracker(64, 64, model=tmp_path).track.state == State.IDLE
 
 
+@pytest.mark.usefixtures("no_export")
+def test_the_proposal_network_learns_and_nothing_else_changes(tmp_path):
+    start = load_model(WEIGHTS)
+    start.proposer = Proposer()
+    save_model(start, tmp_path / "start.safetensors")
+    plan = Plan(init=[tmp_path / "start.safetensors"], scenes=4, batch=16, stages=["proposals:60:4e-3"])
+    after = train(plan, tmp_path / "run", Machine())
+    assert falls(logged_losses(tmp_path / "run", "proposals"))
+    assert [same(*parts) for parts in zip(start.children(), after.children(), strict=True)] == [True] * 4 + [False]
+
+
 def test_base_learns_from_a_benchmark_and_tracks_it(tmp_path):
     data = write_benchmark(tmp_path / "set", "coesot", "train", seeds=[0])
     plan = Plan("base", mae="none", settings=TINY_BASE, data=data, stages=["fast:100:2e-2"], batch=4)
@@ -82,7 +94,10 @@ def test_fine_tuning_mixes_in_scenes_and_reports_its_progress(recordings, tmp_pa
     assert json.loads((tmp_path / "training.json").read_text())["scenes"] == 2
     assert "presence, step 2 of 2" in caplog.text
     shipped = load_model(WEIGHTS)
-    assert [same(*parts) for parts in zip(shipped.children(), tuned.children(), strict=True)] == [True] * 3 + [False]
+    assert [same(*parts) for parts in zip(shipped.children(), tuned.children(), strict=True)] == [True] * 3 + [
+        False,
+        True,
+    ]
 
 
 @pytest.mark.usefixtures("no_export")
@@ -178,6 +193,7 @@ def test_the_papers_losses_on_a_worked_case():
         ("--stage fast:1:1:1", "NAME"),
         ("--stage distil", "needs a trained slow"),
         ("--stage presence", "needs a trained tracker"),
+        ("--stage proposals", "needs a trained tracker"),
         ("--scenes 0", "nothing to learn from"),
         ("--size base --init shipped", "not of the size base"),
         ("--size base --set width=12 --set depth=1", "--data alone"),
