@@ -23,9 +23,8 @@ def shell(commands):
     return ["bash", "-ec", f'sftrack() {{ "{sys.executable}" -m sftrack_ros "$@"; }}\n{commands}']
 
 
-def test_the_guide_leads_from_a_bag_to_a_tuned_model_in_the_node(moving_square, tmp_path, probe):
+def test_the_guide_leads_from_a_bag_to_a_tuned_model_in_the_node(moving_square, tmp_path, probe, start_node):
     pytest.importorskip("lightning")
-    pytest.importorskip("ros2launch")
     from sftrack.msg import Track
 
     def run(commands):
@@ -48,14 +47,13 @@ def test_the_guide_leads_from_a_bag_to_a_tuned_model_in_the_node(moving_square, 
     assert heading.split()[:4] == ["shipped", "hybrid", "tuned", "hybrid"]
     assert after.split()[:5] == before[:5] and float(after.split()[5]) > 50
 
+    # ROS 2's wheels have no `ros2 launch`, so the node is given that line's arguments. test_launch.py has the rest.
+    *_, file, model, events = run(f"echo {launch}").split()
+    assert (GUIDE.parents[1] / "launch" / file).exists()
     tracks = probe.collect(Track, "/sftrack/track")
-    with subprocess.Popen(shell(launch), cwd=tmp_path, stdin=subprocess.DEVNULL, start_new_session=True) as node:
+    start_node("-p", model, "-r", events)
+    with subprocess.Popen(shell(f"{play.strip()} --loop"), cwd=tmp_path, process_group=0) as player:
         try:
-            probe.wait_until(lambda: probe.node.count_publishers("/sftrack/track"))
-            with subprocess.Popen(shell(f"{play.strip()} --loop"), cwd=tmp_path, process_group=0) as player:
-                try:
-                    probe.wait_until(lambda: any(track.state == State.TRACKING for track in tracks))
-                finally:
-                    os.killpg(player.pid, signal.SIGINT)
+            probe.wait_until(lambda: any(track.state == State.TRACKING for track in tracks))
         finally:
-            os.killpg(node.pid, signal.SIGINT)
+            os.killpg(player.pid, signal.SIGINT)
