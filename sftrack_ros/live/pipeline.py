@@ -17,6 +17,7 @@ from sftrack_ros.events.stream import MessageStream
 from sftrack_ros.live.arrivals import Arrival, Arrivals
 from sftrack_ros.live.choices import Choices
 from sftrack_ros.live.clock import StampClock
+from sftrack_ros.live.focus import Focus
 from sftrack_ros.live.log import TargetLog
 from sftrack_ros.live.pacing import Pacer
 from sftrack_ros.tracking.tracker import Tracker
@@ -57,6 +58,7 @@ class Pipeline:
         self.latency_ms = 0.0
         self.latencies_ms: deque[float] = deque(maxlen=10_000)
         self._clock, self._pacer, self._log = StampClock(), Pacer(tracker), TargetLog(tracker.max_targets)
+        self._focus = Focus()
         self._unanswered: list[Events] = []
         self._frame_id, self._size = "", (0, 0)
         self._received_ns = self._turns_behind = 0
@@ -97,7 +99,7 @@ class Pipeline:
     def totals(self) -> Counter[str]:
         """The counts since activation."""
         totals = self._counts.copy()
-        totals.update(self._stream_faults(), shed_events=self.tracker.shed_events)
+        totals.update(self._stream_faults(), shed_events=self.tracker.shed_events + self._focus.shed_events)
         totals["ignored_packets"] = self.arrivals.ignored_packets
         return totals
 
@@ -136,6 +138,8 @@ class Pipeline:
         return backlog
 
     def _read(self, message: Message, received_ns: int) -> None:
+        if self._focus.is_flood(message) and (tracks := self._all_that_matter()):
+            message = self._focus.thin(message, tracks)
         try:
             batch = self._stream.push(message)
         except InputError as error:
@@ -152,11 +156,18 @@ class Pipeline:
         if len(events):
             self._events_at = self.heard_at
             self._counts["events"] += len(events)
-            times = events["t"]
+            first_us, last_us = events["t"].item(0), events["t"].item(-1)
+            self._focus.packet_us = last_us - first_us
             driver_ns = None if message.seq is None else message.stamp_ns
-            self._clock.observe(times.item(0), times.item(-1), driver_ns, received_ns, self.sim_time_ns)
+            self._clock.observe(first_us, last_us, driver_ns, received_ns, self.sim_time_ns)
         else:
             self._clock.observe_empty(received_ns if self.sim_time_ns is None else self.sim_time_ns)
+
+    def _all_that_matter(self) -> list[Track]:
+        """The targets, unless one is being looked for, which takes the whole sensor."""
+        tracker, tracks = self.tracker, self.tracker.tracks if self._begun else []
+        has_room = tracker.auto_select and len(tracks) < tracker.max_targets
+        return [] if has_room or not all(track.state.has_target for track in tracks) else tracks
 
     def _begin(self, width: int, height: int) -> None:
         if any(self._size):

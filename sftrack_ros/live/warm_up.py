@@ -13,6 +13,7 @@ def ready_tracker(mode: Mode = DEFAULT_MODE, model: str = "", device: str = "aut
 
 
 if __name__ == "__main__":
+    import sftrack_ros.live.pipeline  # noqa: F401 (its kernels compile on import)
     from sftrack_ros.drawing.overlay import Overlay
 
     ready_tracker()
