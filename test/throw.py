@@ -11,6 +11,7 @@ SIZE, FOCAL, CENTRE = (640, 480), 400.0, np.array([320.0, 240.0])
 WIDTH, PLANE_Z = 0.2, 1.0  # m
 GRAVITY = np.array([0, 9.81, 0])
 GIVEN_MS = 40  # when the ball's box is given
+AHEAD_MS = 100  # how long before the crossing a planner must know it
 
 
 class Throw:
@@ -37,6 +38,9 @@ class Throw:
     def position(self, ms):
         seconds = np.asarray(ms)[..., None] / 1000
         return self._start + self._velocity * seconds + GRAVITY * seconds**2 / 2
+
+    def velocity(self, ms):
+        return self._velocity + GRAVITY * ms / 1000
 
 
 def write_calibration(path, size=SIZE, focal=FOCAL):

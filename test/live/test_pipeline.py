@@ -68,7 +68,7 @@ def test_old_packets_share_one_answer_and_keep_their_events(bench):
 def test_a_flood_is_skipped_unread_and_not_called_lost(bench):
     bench.backlog(1, FRESH_NS)
     assert bench.backlog(30, OLD_NS, padding=b"\x00\xe0" * (MAX_BACKLOG_BYTES // 5)) == 1
-    assert bench.events == len(bench.orbit.events(0, 1)) + len(bench.orbit.events(29, 31))
+    assert bench.events + bench.shed_events == len(bench.orbit.events(0, 1)) + len(bench.orbit.events(29, 31))
     assert (bench.shed_packets, bench.lost_packets) == (29, 0)
 
 

@@ -13,13 +13,12 @@ pytest.importorskip("sftrack.msg")
 
 from live_node import LiveNode
 from rig import pack_packet
-from throw import GIVEN_MS, SIZE, WIDTH, Throw, write_calibration
+from throw import AHEAD_MS, GIVEN_MS, SIZE, WIDTH, Throw, write_calibration
 
 from sftrack_ros.core.settings import NO_BOX
 from sftrack_ros.events.codecs.evt3_encoder import Evt3Encoder
 
 EXAMPLE = Path(__file__).parents[2] / "examples/catch.py"
-AHEAD_MS = 100
 
 
 def test_the_planner_tells_where_and_when_a_thrown_ball_crosses_its_plane(ros, tmp_path):
