@@ -63,7 +63,7 @@ def moves_with_backdrop(history: History, at: int, path: list[tuple[int, Rect]],
     when, xs, ys = np.array([(time_us - path[0][0], *place[:2]) for time_us, place in path]).T
     travels = (np.interp(times[::stride] - path[0][0], when, axis - axis[-1]) for axis in (xs, ys))
     cell = max(5 * max(box[2:]) / CELLS, LEAST_CELL)
-    own, *rivals = _matches(samples[::stride], *travels, np.array([box, *movers]), cell)
+    own, *rivals = _matches(np.ascontiguousarray(samples[::stride]), *travels, np.array([box, *movers]), cell)
     return bool(own > 1.15 * np.mean(rivals) + 4 * np.sqrt(np.mean(rivals)) + 3)
 
 
