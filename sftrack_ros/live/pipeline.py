@@ -138,8 +138,8 @@ class Pipeline:
         return backlog
 
     def _read(self, message: Message, received_ns: int) -> None:
-        if self._focus.is_flood(message) and (tracks := self._all_that_matter()):
-            message = self._focus.thin(message, tracks)
+        if self._focus.is_flood(message) and not self.tracker.is_picking:  # thinned rows can look like objects
+            message = self._focus.thin(message, self.tracker.tracks)
         try:
             batch = self._stream.push(message)
         except InputError as error:
@@ -162,12 +162,6 @@ class Pipeline:
             self._clock.observe(first_us, last_us, driver_ns, received_ns, self.sim_time_ns)
         else:
             self._clock.observe_empty(received_ns if self.sim_time_ns is None else self.sim_time_ns)
-
-    def _all_that_matter(self) -> list[Track]:
-        """The targets, unless one is being looked for, which takes the whole sensor."""
-        tracker, tracks = self.tracker, self.tracker.tracks if self._begun else []
-        has_room = tracker.auto_select and len(tracks) < tracker.max_targets
-        return [] if has_room or not all(track.state.has_target for track in tracks) else tracks
 
     def _begin(self, width: int, height: int) -> None:
         if any(self._size):

@@ -97,6 +97,12 @@ class Tracker:
         """Whether the last answer has left `refine` a pass to make."""
         return any(target.urgency != Urgency.NONE for target in self._targets)
 
+    @property
+    def is_picking(self) -> bool:
+        """Whether an object that nobody has described may become a target: by `auto_select`, or under a click."""
+        wants_more = self.auto_select and self._roster.wants_more(self._now_us)
+        return wants_more or any(target.point for target in self._targets)
+
     def set_target(self, box: Box, t: int | None = None, seen: bool = True) -> int:
         """Follow what is in `box` (x, y, w, h) now, or was at the stream's time `t` in µs, as the main target.
 

@@ -45,7 +45,7 @@ def test_all_near_a_target_is_kept_and_the_rest_thinned_and_counted_wherever_pac
     assert set(kept.tolist()) <= set(events.tolist()) and kept[-1] == events[-1]
     for x, y, width, height in map(Rect.of, BOXES):
         ours, all_ = (
-            each[(abs(each["x"] - x) < 2 * width) & (abs(each["y"] - y) < 2 * height)] for each in (kept, events)
+            each[(abs(each["x"] - x) < 2.5 * width) & (abs(each["y"] - y) < 2.5 * height)] for each in (kept, events)
         )
         assert sorted(ours.tolist()) == sorted(all_.tolist())
     assert np.histogram2d(kept["x"], kept["y"], 8)[0].min() > 50
