@@ -25,7 +25,6 @@ from sftrack_ros.tracking.tracker import Tracker
 logger = logging.getLogger(__name__)
 
 MAX_BACKLOG_BYTES = 1 << 20  # a few ms of decoding; older packets are skipped unread
-MAX_FLOOD_BYTES = 3 << 17  # likewise while the node is not catching up: about what the tracker takes unthinned
 MAX_WAIT_NS = 8_000_000  # a packet that has waited longer shares the answer of a newer one
 MAX_TURNS_BEHIND = 3  # after that many backlogs in a row the node is not catching up, and answers only the newest
 RESTING_AFTER_S = 0.1  # of packets without events
@@ -72,12 +71,12 @@ class Pipeline:
     ) -> None:
         """Answer the queued messages, and then refine until another waits."""
         packets_before = self._counts["packets"]
-        backlog = self._keep_newest(arrivals, parse, MAX_FLOOD_BYTES if self._flooded else MAX_BACKLOG_BYTES)
+        backlog = self._keep_newest(arrivals, parse)
         if not backlog:
             return
         _, oldest_ns = backlog[0]
         self._turns_behind = self._turns_behind + 1 if self._counts["packets"] - packets_before > 1 else 0
-        max_wait_ns = -math.inf if self._flooded else MAX_WAIT_NS
+        max_wait_ns = -math.inf if self._turns_behind > MAX_TURNS_BEHIND else MAX_WAIT_NS
         while backlog:
             message, received_ns = backlog.popleft()
             self._read(message, received_ns)
@@ -106,12 +105,8 @@ class Pipeline:
     def _stream_faults(self) -> dict[str, int]:
         return {name: getattr(self._stream, name) for name in ("lost_packets", "dropped_packets", "unknown_words")}
 
-    @property
-    def _flooded(self) -> bool:
-        return self._turns_behind > MAX_TURNS_BEHIND
-
     def _keep_newest(
-        self, arrivals: Iterable[Arrival], parse: Callable[[bytes], Message], most_bytes: int
+        self, arrivals: Iterable[Arrival], parse: Callable[[bytes], Message]
     ) -> deque[tuple[Message, int]]:
         backlog: deque[tuple[Message, int]] = deque()
         size = 0
@@ -129,7 +124,7 @@ class Pipeline:
                 continue
             backlog.append((message, received_ns))
             size += len(message.payload)
-            while size > most_bytes and len(backlog) > 1:
+            while size > MAX_BACKLOG_BYTES and len(backlog) > 1:
                 oldest, _ = backlog.popleft()
                 size -= len(oldest.payload)
                 with suppress(InputError):

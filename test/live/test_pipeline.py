@@ -12,7 +12,7 @@ from sftrack_ros.events.messages import Message, parse_array, parse_packet
 from sftrack_ros.live import wire
 from sftrack_ros.live.arrivals import Arrival
 from sftrack_ros.live.choices import Choices
-from sftrack_ros.live.pipeline import MAX_BACKLOG_BYTES, MAX_FLOOD_BYTES, MAX_TURNS_BEHIND, Pipeline
+from sftrack_ros.live.pipeline import MAX_BACKLOG_BYTES, MAX_TURNS_BEHIND, Pipeline
 from sftrack_ros.live.shared_events import CAPACITY, SIZE, SharedEvents
 from sftrack_ros.tracking.tracker import Tracker
 
@@ -70,14 +70,6 @@ def test_a_flood_is_skipped_unread_and_not_called_lost(bench):
     assert bench.backlog(30, OLD_NS, padding=b"\x00\xe0" * (MAX_BACKLOG_BYTES // 5)) == 1
     assert bench.events + bench.shed_events == len(bench.orbit.events(0, 1)) + len(bench.orbit.events(29, 31))
     assert (bench.shed_packets, bench.lost_packets) == (29, 0)
-
-
-def test_less_of_a_flood_is_read_once_it_persists(bench):
-    for _ in range(MAX_TURNS_BEHIND + 1):
-        bench.backlog(2, FRESH_NS)
-    before = bench.events
-    bench.backlog(2, FRESH_NS, padding=b"\x00\xe0" * (MAX_FLOOD_BYTES // 3))
-    assert bench.events - before <= len(bench.orbit.events(bench.ms - 1, bench.ms))
 
 
 @pytest.mark.parametrize(("waited_ns", "corrects"), [(FRESH_NS, True), (OLD_NS, False)])
