@@ -20,6 +20,9 @@ from sftrack_ros.tracking.parameters import Parameters
 from sftrack_ros.tracking.path import Path
 from sftrack_ros.tracking.search import Search
 from sftrack_ros.tracking.view import Crop, Urgency, View
+from sftrack_ros.tracking.window_view import SPEED_KNOWN_AFTER
+
+FIRST_GAP_US = 20_000  # of the stream, after which a target whose speed is not yet known is lost
 
 
 class Origin(IntEnum):
@@ -126,8 +129,12 @@ class Target:
             self.filter.time_us = self._slow_us = self._history.time_of(self.at)
         self.view.feed(self.at, end)
         self.at, self.now_us = end, now_us
-        tracking = self.filter.state == State.TRACKING
-        if gap := self._gaps.find(end, self._parameters.gap_travel / self.filter.speed if tracking else math.inf):
+        longest_us = (
+            self._parameters.gap_travel / self.filter.speed if self.filter.state == State.TRACKING else math.inf
+        )
+        if self.filter.passes < SPEED_KNOWN_AFTER and self.filter.state.has_target:
+            longest_us = min(longest_us, FIRST_GAP_US)
+        if gap := self._gaps.find(end, longest_us):
             self.filter.lose(gap.until_us)
             self._place(gap.at)  # the events from before it would show the target where it no longer is
 
