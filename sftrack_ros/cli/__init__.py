@@ -45,10 +45,14 @@ def make_app() -> typer.Typer:
     return app
 
 
-def main() -> None:
-    # The libraries make many lasting objects. Searching them for garbage would take a fifth of a short run.
+def _collect_seldom() -> None:
+    """The libraries make many lasting objects. Searching them for garbage would take a fifth of a short run."""
     gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    atexit.register(lambda: "torch" in sys.modules or gc.freeze())  # torch's libraries would report leaks
+
+
+def main() -> None:
+    _collect_seldom()
     log = logging.getLogger("sftrack_ros")
     log.addHandler(Notices())
     log.setLevel(logging.INFO)

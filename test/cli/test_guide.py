@@ -29,7 +29,7 @@ def test_the_guide_leads_from_a_bag_to_a_tuned_model_in_the_node(moving_square, 
 
     def run(commands):
         done = subprocess.run(shell(commands), cwd=tmp_path, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
+        assert done.returncode == 0 and not re.search("^(?!sftrack: ).", done.stderr, re.MULTILINE), done.stderr
         return done.stdout
 
     guess, draw, score, tune, launch, play = re.findall(r"```sh\n(.*?)```", GUIDE.read_text(), re.DOTALL)
