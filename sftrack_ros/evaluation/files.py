@@ -4,7 +4,7 @@ import math
 import re
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import groupby, pairwise
 from pathlib import Path
@@ -95,6 +95,13 @@ def has_several(path: Path) -> bool:
 def write_labels(path: str | Path, labels: Floats) -> None:
     with replacing(path) as draft:
         np.savetxt(draft, labels, "%.6f,%.2f,%.2f,%.2f,%.2f", header=",".join(LABEL_COLUMNS), comments="")
+
+
+def write_targets(path: str | Path, targets: Mapping[int, Floats]) -> None:
+    rows = np.vstack([np.insert(labels, 1, target, axis=1) for target, labels in targets.items()])
+    rows = rows[rows[:, 0].argsort(kind="stable")]
+    with replacing(path) as draft:
+        np.savetxt(draft, rows, "%.6f,%d,%.2f,%.2f,%.2f,%.2f", header=",".join(TRACK_COLUMNS[:6]), comments="")
 
 
 def read_tracks(path: str | Path) -> Iterator[Track]:

@@ -14,8 +14,11 @@ import pytest
 import yaml
 from test_commands import COMMAND, ENVIRONMENT, Page, ring, sftrack
 
+from sftrack_ros.cli.simulate import simulate
 from sftrack_ros.evaluation.datasets import find_clips
+from sftrack_ros.evaluation.files import read_targets
 from sftrack_ros.recordings.writer import write_raw
+from sftrack_ros.simulation.scenes import make_scene
 
 BOXES = ["--box", "50,40,40,40", "--box", "230,160,40,40", "--start", "0.05"]
 
@@ -115,6 +118,12 @@ def test_a_calibration_and_a_width_give_metres(folder):
 def test_each_labelled_target_is_a_clip_to_learn_from(folder):
     (clip,) = find_clips(folder)
     assert [tuple(each.labels()[0, 1:]) for each in clip.each_target()] == [upper(0.05), lower(0.05)]
+
+
+def test_a_simulated_crowd_is_labelled_with_ids(tmp_path):
+    simulate(tmp_path, "unlike")
+    written, filmed = read_targets(tmp_path / "unlike.csv"), make_scene("unlike").labels_of_all
+    assert len(filmed) > 1 and written == {id: pytest.approx(labels, abs=0.01) for id, labels in filmed.items()}
 
 
 def test_a_folder_shows_one_bar_on_a_terminal(folder):
