@@ -47,7 +47,9 @@ class Runner(NamedTuple):
             parameters = {"mode": self.mode, "model": self.model, "device": self.device}
             boxes = [box for cue in guidance.cues for box in cue.boxes]
             if guidance.max_targets > 1 or any(cue.point or cue.detections for cue in guidance.cues):
-                raise InputError("--live follows one target, from a box or none")
+                raise InputError(
+                    "--live follows one target, from a box or none; leave it out for several, --point or --detections"
+                )
             with progress_bar(description) as advance:
                 yield follow_live(
                     recording,
