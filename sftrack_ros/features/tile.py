@@ -1,6 +1,5 @@
 """The proposal network's input: a square of the sensor, in windows that are counted in events."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,17 +11,14 @@ from sftrack_ros.features.crop import Samples, stride_of
 TILE_BINS, CELL_BINS = 64, 4  # the network answers for each cell
 FINEST_BIN, COARSEST_TRAINED_BIN = 2, 6  # px; a coarser tile is thinned to look like one of a smaller sensor
 TILE_WINDOWS, NEWEST_EVENTS, WINDOW_RATIO = 7, 24, 3
-TILE_CHANNELS = 2 * TILE_WINDOWS + 2  # activity and polarity; then where the sensor is, and the kind of tile
-MOST_SCANNED = 160_000
-FARTHEST_BINS = 14  # that an event is moved: no velocity holds for long
+TILE_CHANNELS = 2 * TILE_WINDOWS + 2  # activity and polarity; then where the sensor is, and how fine the bins are
+MOST_SCANNED = 100_000
 
 
 class Tile(NamedTuple):
     left: int
     top: int
     bin: int  # px
-    # In px/µs. Events are moved on at this velocity, which sharpens what has it and blurs the rest.
-    velocity: tuple[float, float] = 0.0, 0.0
 
     @classmethod
     def around(cls, x: float, y: float, bin: int) -> "Tile":
@@ -32,43 +28,26 @@ class Tile(NamedTuple):
     def side(self) -> int:
         return self.bin * TILE_BINS
 
-    def image(self, samples: Samples, times: NDArray, sensor: tuple[int, int]) -> NDArray:
+    def image(self, samples: Samples, sensor: tuple[int, int]) -> NDArray:
         """As a batch of one."""
         image = np.zeros((1, TILE_CHANNELS, TILE_BINS, TILE_BINS), np.float32)
         trained = min(self.bin, COARSEST_TRAINED_BIN)
-        stride, depth = stride_of(self.bin**2, trained**2), 1
-        if (speed := math.hypot(*self.velocity)) and len(times):
-            depth = WINDOW_RATIO  # a busy backdrop would fill the windows before it has blurred
-            first = times.searchsorted(times.item(-1) - int(min(FARTHEST_BINS * self.bin / speed, 2**40)))
-            samples, times = samples[first:], times[first:]
-        _fill(samples, times, stride, stride * FINEST_BIN * trained / self.bin**2 / depth, *self, image[0])
+        stride = stride_of(self.bin**2, trained**2)
+        _fill(samples, stride, stride * FINEST_BIN * trained / self.bin**2, *self, image[0])
         columns, rows = (
             slice(max(-at, 0) // self.bin, -((at - end) // self.bin)) for at, end in zip(self[:2], sensor, strict=True)
         )
-        image[0, -2, rows, columns], image[0, -1] = 1, FINEST_BIN / trained * (-1 if speed else 1)
+        image[0, -2, rows, columns], image[0, -1] = 1, FINEST_BIN / trained
         return image
 
 
 @kernel(fastmath=True, error_model="numpy")
-def _fill(
-    samples: Samples,
-    times: NDArray,
-    stride: int,
-    weight: float,
-    left: int,
-    top: int,
-    bin: int,
-    velocity: tuple,
-    image: NDArray,
-) -> None:
+def _fill(samples: Samples, stride: int, weight: float, left: int, top: int, bin: int, image: NDArray) -> None:
     side, scale = np.uint32(bin * TILE_BINS), np.float32(1 / bin)
-    window, room, moves = 0, int(NEWEST_EVENTS / weight), velocity != (0.0, 0.0)
+    window, room = 0, int(NEWEST_EVENTS / weight)
     for i in range(len(samples) - 1, max(len(samples) - MOST_SCANNED * stride, 0) - 1, -stride):
         sample = samples[np.uint32(i)]
         x, y = np.uint32(sample["x"] - left), np.uint32(sample["y"] - top)
-        if moves:
-            age = times[-1] - times[np.uint32(i)]
-            x, y = np.uint32(x + round(velocity[0] * age)), np.uint32(y + round(velocity[1] * age))
         if max(x, y) < side:
             row, column = np.uint32((y + np.float32(0.5)) * scale), np.uint32((x + np.float32(0.5)) * scale)
             image[np.uint32(2 * window + (sample["weight"] > 0)), row, column] += weight

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,9 +16,10 @@ from sftrack_ros.tracking.filter import Filter
 from sftrack_ros.tracking.parameters import Parameters
 from sftrack_ros.tracking.path import Path
 
-CELLS, LEAST_CELL = 128, 1.5  # across the surroundings, and in px
-MISS = 3  # cells, by which each rival motion differs from the box's
-MOST_EVENTS = 20_000
+CELLS, LEAST_CELL = 112, 1.5  # across the surroundings, and in px
+REACH = 20  # cells, by which the backdrop's motion may differ from the box's
+CLEAR_PEAK = 4.5  # standard deviations of the matches
+FEWEST_CELLS, MOST_EVENTS = 80, 60_000
 
 
 class BackdropWatch:
@@ -42,10 +45,11 @@ class BackdropWatch:
         """Returns whether it was due."""
         limits, filter = self._limits, self._filter
         travel = math.hypot(*filter.box.at_least(limits.check_side).change_to(self._box)[:2])
-        if travel < limits.check_travel[not self._doubts] * (2 if self._doubts else 1) or filter.passes < 3:
+        if travel < limits.watch_travel[0 if self._doubts else 1 + (abs(self._alone) > 2)] or filter.passes < 3:
             return False
         self._box, others = filter.box, [other.box for other in movers if other is not filter]
-        with_backdrop = moves_with_backdrop(self._history, at, path.latest(limits.check_px[1]), others)
+        lead = own_motion(self._history, at, path.latest(limits.check_px), others)
+        with_backdrop = lead.backdrop_shows and lead.deviations < limits.least_lead
         if self._doubts:
             self._doubts, self._passed = (
                 (limits.doubt_checks, -1) if with_backdrop else (self._doubts - 1, self._passed + 1)
@@ -56,37 +60,77 @@ class BackdropWatch:
         return True
 
 
-def moves_with_backdrop(history: History, at: int, path: list[tuple[int, Rect]], movers: list[Rect]) -> bool:
-    """`path` has the box's times and places. The events of other `movers` are left out."""
+class Lead(NamedTuple):
+    """Of a box's own motion over the backdrop's, in explaining its events."""
+
+    deviations: float  # standard ones
+    backdrop_shows: bool  # otherwise that is taken to rest
+
+
+def own_motion(history: History, at: int, path: list[tuple[int, Rect]], movers: list[Rect]) -> Lead:
+    """`path` has the box's times and places. The events of other `movers` are no part of the backdrop."""
     samples, times = history.before(at, history.number_at(path[0][0]))
-    stride, box = stride_of(len(samples), MOST_EVENTS), path[-1][1]
-    when, xs, ys = np.array([(time_us - path[0][0], *place[:2]) for time_us, place in path]).T
-    travels = (np.interp(times[::stride] - path[0][0], when, axis - axis[-1]) for axis in (xs, ys))
-    cell = max(5 * max(box[2:]) / CELLS, LEAST_CELL)
-    own, *rivals = _matches(np.ascontiguousarray(samples[::stride]), *travels, np.array([box, *movers]), cell)
-    return bool(own > 1.15 * np.mean(rivals) + 4 * np.sqrt(np.mean(rivals)) + 3)
+    box, places = path[-1][1], np.array([(time_us - path[0][0], *place[:2]) for time_us, place in path])
+    cell = max(min(max(4 * max(box[2:]) / CELLS, LEAST_CELL), min(history.size) / CELLS), 1)
+    # The sensor's edge would pass for a backdrop, so the surroundings keep within it.
+    half, travel = cell * CELLS / 2, np.subtract(box[:2], path[0][1][:2])
+    middle = np.minimum(np.maximum(box[:2], half + travel.clip(0)), history.size + travel.clip(None, 0) - half)
+    places[:, 1:] += middle - box[:2]
+    moved = _along(samples, times, stride_of(len(samples), MOST_EVENTS), path[0][0], places, cell)
+    pictures, boxes = _pictures(moved, 0.0, 0.0), [each.shifted(*-middle) for each in (box, *movers)]
+    shift = _backdrop_shift(pictures.copy(), boxes, cell)
+    with_backdrop, inside = _pictures(moved, *(shift or -2 / 3 * travel / cell)), _cells_of(boxes[0], cell, 0.55)
+    own, other = (float((early[inside] * late[inside]).sum()) for early, late in (pictures, with_backdrop))
+    return Lead((own - other) / math.sqrt(own + other + 2), bool(shift))
 
 
-@kernel(fastmath=True)
-def _matches(samples: Samples, across: NDArray, down: NDArray, boxes: NDArray, cell: float) -> list[float]:
-    """Move the events along the first box's path. How well does their first third then lie on their last? And after
-    each of eight small shifts?
-    """
-    pictures, third = np.zeros((2, CELLS, CELLS), np.float32), len(samples) // 3
-    for half, first in enumerate((0, len(samples) - third)):
-        for i in range(first, first + third):
-            x, y, free = samples[i]["x"] - across[i], samples[i]["y"] - down[i], True
-            for box in boxes:
-                free &= abs(x - box[0]) > 0.7 * box[2] + 4 or abs(y - box[1]) > 0.7 * box[3] + 4
-            column, row = (x - boxes[0, 0]) / cell + CELLS / 2, (y - boxes[0, 1]) / cell + CELLS / 2
-            if free and min(column, row) >= 0 and max(column, row) < CELLS:
-                pictures[half, int(row), int(column)] = 1
-    inner, matches = CELLS - 2 * MISS, []
-    for x, y in ((1, 1), (0, 0), (0, 1), (0, 2), (1, 0), (1, 2), (2, 0), (2, 1), (2, 2)):
-        total = np.float32(0)
-        for row in range(inner):
-            early, late = pictures[0, row + MISS, MISS:], pictures[1, row + y * MISS, x * MISS :]
-            for column in range(inner):
-                total += early[column] * late[column]
-        matches.append(float(total))
-    return matches
+def _backdrop_shift(pictures: NDArray, boxes: list[Rect], cell: float) -> tuple[float, float] | None:
+    """In cells, from the one picture to the other, outside the boxes."""
+    for box in boxes:
+        rows, columns = _cells_of(box, cell, 0.7)
+        pictures[:, rows, columns] = 0
+    if pictures.sum() < FEWEST_CELLS:
+        return None
+    early, late = (cv2.blur(picture, (2, 2)) - cv2.blur(picture, (12, 12)) for picture in pictures)
+    matches = cv2.matchTemplate(late, early[REACH:-REACH, REACH:-REACH], cv2.TM_CCORR)
+    _, peak, _, (column, row) = cv2.minMaxLoc(matches)
+    return (float(column - REACH), float(row - REACH)) if peak > CLEAR_PEAK * matches.std() + 1 else None
+
+
+def _cells_of(box: Rect, cell: float, reach: float) -> tuple[slice, slice]:
+    """The rows and columns within so many of its sizes of its centre, and a cell more."""
+    ends = [
+        [max(round((at + sign * reach * side) / cell + CELLS / 2 + sign), 0) for sign in (-1, 1)]
+        for at, side in (box[1::2], box[::2])
+    ]
+    return slice(*ends[0]), slice(*ends[1])
+
+
+@kernel(fastmath=True, error_model="numpy")
+def _along(samples: Samples, times: NDArray, stride: int, start_us: int, path: NDArray, cell: float) -> NDArray:
+    """Rows of x and y in cells, and time, of the events near a path of times and places, each moved to its end."""
+    moved, count, leg = np.empty((len(samples) // stride + 1, 3), np.float32), 0, 1
+    for i in range(0, len(samples) * (len(path) > 1), stride):
+        time = times[i] - start_us
+        while leg < len(path) - 1 and path[leg, 0] < time:
+            leg += 1
+        share = (time - path[leg - 1, 0]) / max(path[leg, 0] - path[leg - 1, 0], 1)
+        x = (samples[i]["x"] - path[leg - 1, 1] - share * (path[leg, 1] - path[leg - 1, 1])) / cell
+        y = (samples[i]["y"] - path[leg - 1, 2] - share * (path[leg, 2] - path[leg - 1, 2])) / cell
+        moved[count, 0], moved[count, 1], moved[count, 2] = x + CELLS / 2, y + CELLS / 2, time
+        count += max(abs(x), abs(y)) < CELLS / 2
+    return moved[:count]
+
+
+@kernel(fastmath=True, error_model="numpy")
+def _pictures(moved: NDArray, across: float, down: float) -> NDArray:
+    """Which cells the first third of the events fall in, and the last, if they move so much more between the two."""
+    pictures, count = np.zeros((2, CELLS, CELLS), np.float32), len(moved)
+    for half, first in enumerate((0, count - count // 3)):
+        for i in range(first, first + count // 3):
+            early, late = moved[count // 6, 2], moved[count - 1 - count // 6, 2]
+            age = (late - moved[i, 2]) / max(late - early, 1)
+            x, y = moved[i, 0] + age * across, moved[i, 1] + age * down
+            if min(x, y) >= 0 and max(x, y) < CELLS:
+                pictures[half, int(y), int(x)] = 1
+    return pictures

@@ -10,7 +10,7 @@ from sftrack_ros.features.crop import SMALLEST_VIEW
 from sftrack_ros.features.history import NEVER_US, History
 from sftrack_ros.inference.loading import open_model
 from sftrack_ros.inference.model import Model
-from sftrack_ros.tracking.backdrop import moves_with_backdrop
+from sftrack_ros.tracking.backdrop import own_motion
 from sftrack_ros.tracking.parameters import Parameters
 from sftrack_ros.tracking.proposals import Proposal, Proposals
 from sftrack_ros.tracking.roster import Roster
@@ -19,7 +19,8 @@ from sftrack_ros.tracking.target import Origin, Target
 from sftrack_ros.tracking.turns import Turns
 from sftrack_ros.tracking.window_view import WindowView
 
-MOST_LOGIT = 2.5  # that one check counts for, as all see much the same
+MOST_LOGIT = 2.0  # that one check counts for, as all see much the same
+FIRST_EVIDENCE = 0.5  # so that a candidate needs two checks
 
 
 @dataclass
@@ -28,6 +29,7 @@ class Check:
 
     evidence: float  # the log odds of its being a mover, over all checks
     box: Rect
+    time_us: int
     passes: int = 0
     misfits: int = 0  # checks in a row that found another extent
 
@@ -49,6 +51,7 @@ class Discovery:
         self._candidates: list[Target] = []
         self._checks: dict[Target, Check] = {}
         self._leads: list[Proposal] = []
+        self._camera_moves = 0.0  # the share of the latest checks in which a backdrop showed
         self._turns, self._swept_us, self._clicked_us = Turns(), NEVER_US, NEVER_US
 
     def slices(self, at: int, now_us: int, picking: bool) -> Iterator[None]:
@@ -82,7 +85,11 @@ class Discovery:
 
     def warm_up(self, box: Rect, at: int, now_us: int) -> None:
         self.proposals.sweep(at, [])
-        moves_with_backdrop(self._history, at, [(0, box), (now_us, box)], [])
+        own_motion(self._history, at, [(0, box), (now_us, box)], [])
+
+    @property
+    def _most_candidates(self) -> int:
+        return min(self._roster.room + 3, self._limits.most_candidates)
 
     def _follow_candidates(self, at: int, now_us: int) -> Iterator[None]:
         for candidate in sorted(self._candidates, key=lambda each: each.now_us):
@@ -92,14 +99,14 @@ class Discovery:
 
     def _check_again(self, picked: list[Target]) -> Iterator[None]:
         for target in picked:
-            self._checks.setdefault(target, Check(self._limits.confirmed_above, target.filter.box))
+            self._checks.setdefault(target, Check(self._limits.confirmed_above, target.filter.box, target.now_us))
             if target in self._roster.targets and self._is_due(target, self._limits.check_travel[1]):
                 if self._check(target).evidence < self._limits.refuted_below:
                     self._roster.remove(target.id)
                 yield
 
     def _propose(self, at: int, now_us: int) -> Iterator[None]:
-        if len(self._candidates) >= min(self._roster.room + 2, self._limits.most_candidates):
+        if len(self._candidates) >= self._most_candidates:
             return
         limits, taken = self._limits, [target.filter.box for target in (*self._roster.current, *self._candidates)]
         if not self._leads and self._sweep(at, now_us):
@@ -113,7 +120,7 @@ class Discovery:
                 place = self._model, self._history, limits
                 candidate = Target(Origin.PICKED, WindowView(*place, found.box, at, now_us), *place, at)
                 self._candidates.append(candidate)
-                self._checks[candidate] = Check(min(found.mover_logit, MOST_LOGIT), found.box)
+                self._checks[candidate] = Check(FIRST_EVIDENCE, found.box, now_us)
             yield
 
     def _sweep(self, at: int, now_us: int) -> bool:
@@ -125,7 +132,9 @@ class Discovery:
     def _try(self, candidate: Target, at: int, now_us: int) -> Iterator[None]:
         limits, check = self._limits, self._checks[candidate]
         is_free = _is_free(candidate.filter.box, [target.filter.box for target in self._roster.current])
-        stalled = candidate.filter.passes - check.passes > limits.check_passes
+        stalled = candidate.filter.passes - check.passes > limits.check_passes or (
+            len(self._candidates) >= self._most_candidates and now_us - check.time_us > limits.patience_us[-1]
+        )
         if stalled or not is_free or candidate.filter.state == State.LOST or check.evidence < 0:
             self._candidates.remove(candidate)
         elif self._is_due(candidate, limits.check_travel[0]):
@@ -148,18 +157,25 @@ class Discovery:
     def _check(self, target: Target) -> Check:
         """Ask the network again, and the surroundings."""
         limits, check, box, at = self._limits, self._checks[target], target.box_at(target.now_us), target.at
-        found = self.proposals.around(box, at, target.path.velocity(limits.check_px[0]))
-        logit = max(min(found.mover_logit if found else -MOST_LOGIT, MOST_LOGIT), -MOST_LOGIT)
-        others = [other.filter.box for other in self._roster.current if other is not target]
-        if moves_with_backdrop(self._history, at, target.path.latest(limits.check_px[1]), others):
-            logit = -MOST_LOGIT
+        found, others = (
+            self.proposals.around(box, at),
+            [each.filter.box for each in self._roster.current if each is not target],
+        )
+        logit = found.mover_logit if found else -MOST_LOGIT
+        # The network takes many a piece of a moving backdrop for a mover, so there the motion decides.
+        lead = own_motion(self._history, at, target.path.latest(limits.check_px), others)
+        self._camera_moves += 0.2 * (lead.backdrop_shows - self._camera_moves)
+        if lead.backdrop_shows:
+            logit = 1.5 * (lead.deviations - limits.least_lead)
+        else:
+            logit = min(logit, 1.5 * lead.deviations) * (self._camera_moves < 0.6)
         fits = not found or found.box.at_least(SMALLEST_VIEW).overlap(target.filter.view) > limits.fitting_overlap
-        check.misfits = 0 if fits or logit < limits.candidate_logit else check.misfits + 1
+        check.misfits = 0 if fits or not found or found.object_logit < 0 else check.misfits + 1
         if found and check.misfits > bool(target.id):
             target.reframe(found.box.shifted(target.filter.box.x - box.x, target.filter.box.y - box.y))
             check.misfits = 0
-        check.evidence = min(check.evidence + logit, 2 * limits.confirmed_above)
-        check.box, check.passes = target.filter.box, target.filter.passes
+        check.evidence = min(check.evidence + max(min(logit, MOST_LOGIT), -MOST_LOGIT), 2 * limits.confirmed_above)
+        check.box, check.passes, check.time_us = target.filter.box, target.filter.passes, target.now_us
         return check
 
 

@@ -74,8 +74,10 @@ class Parameters:
     check_travel: tuple[float, float] = 0.2, 1.0
     check_side: float = 16.0  # px, which a smaller box counts as for that
     check_passes: int = 40  # a candidate that has not travelled in them is dropped
-    # The px of its path that give a check's tile its velocity, and that are compared with the backdrop's motion.
-    check_px: tuple[float, float] = 8.0, 20.0  # raising them tells slower movers, and blurs those that turn
+    check_px: float = 20.0  # of its path, that are compared with the backdrop's; raising it tells slower movers
+    least_lead: float = 0.8  # of its own motion over the backdrop's, in standard deviations; raising it refutes more
+    # A given target is checked after this travel: in doubt, at first, and later. Raising them saves time.
+    watch_travel: tuple[float, float, float] = 0.4, 1.0, 4.0
     doubt_checks: int = 4  # that a mover must pass after a doubt; raising it catches more slips onto the backdrop
 
     # Raising an overlap renews templates more often, starts more targets, and lets two stay longer on one object.

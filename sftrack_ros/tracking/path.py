@@ -24,11 +24,6 @@ class Path:
         (from_us, old), (until_us, new) = self._places[after - 1], self._places[after]
         return old.changed([change * (time_us - from_us) / (until_us - from_us) for change in old.change_to(new)])
 
-    def velocity(self, length: float) -> tuple[float, float]:
-        """In px/µs, over its last so many px."""
-        (from_us, old), (until_us, new) = self.latest(length)[0], self._places[-1]
-        return (new.x - old.x) / max(until_us - from_us, 1), (new.y - old.y) / max(until_us - from_us, 1)
-
     def latest(self, length: float) -> list[tuple[int, Rect]]:
         """The times and boxes since it was last this many px away."""
         places: list[tuple[int, Rect]] = []

@@ -59,10 +59,9 @@ class Proposals:
         tile = self._tiles[number]
         return [each for each in self._look(tile, at) if _suits(each.box, tile)]
 
-    def around(self, box: Rect, at: int, velocity: tuple[float, float] = (0.0, 0.0)) -> Proposal | None:
-        """The object at this box, from a tile of its own that moves with it. The velocity is in px/µs."""
-        bin = max(round(max(box[2:]) / BEST_BINS), FINEST_BIN)
-        tile = Tile.around(box.x, box.y, bin)._replace(velocity=velocity)
+    def around(self, box: Rect, at: int) -> Proposal | None:
+        """The object at this box, from a tile of its own."""
+        tile = Tile.around(box.x, box.y, max(round(max(box[2:]) / BEST_BINS), FINEST_BIN))
         outputs, view = self._run(tile, at), box.at_least(SMALLEST_VIEW)
         near = (each for each in self._read(tile, outputs) if view.share_with(each.box.at_least(SMALLEST_VIEW)) > 0.4)
         found, (error, whole) = next(near, None), _clicked(tile, outputs)
@@ -92,7 +91,7 @@ class Proposals:
         return self._read(tile, self._run(tile, at))
 
     def _run(self, tile: Tile, at: int) -> Arrays:
-        return self._model.run("propose", [{"tile": tile.image(*self._history.before(at), self._history.size)}])[0]
+        return self._model.run("propose", [{"tile": tile.image(self._history.before(at)[0], self._history.size)}])[0]
 
     def _read(self, tile: Tile, outputs: Arrays) -> list[Proposal]:
         cells = outputs["objects"][0]

@@ -64,15 +64,8 @@ def _of_a_crowd(rng: Generator, history: History) -> Iterator[Arrays]:
         tile = _any_tile(rng, footage.width) if clicked is None else _tile_on(rng, _box(objects[clicked][0], frame))
         held = _held(tile, samples, footage.times_us.searchsorted(times))
         labels = [_label(*each, crowd.scene, frame, held) for each in objects]
-        if rng.random() < (0.3 if clicked is None else 0.65):  # as round a candidate, which may be on the backdrop
-            path = crowd.scene.pan if clicked is None else objects[clicked][0][0].poses[:, :2]
-            tile = tile._replace(velocity=_velocity(rng, np.asarray(path)[: frame + 1], crowd.scene.frame_us))
-            labels = [
-                each._replace(is_shown=each.is_shown and (i == clicked or not each.is_mover))
-                for i, each in enumerate(labels)
-            ]
         yield {
-            "tile": as_bytes(tile.image(samples, times, history.size)[0]),
+            "tile": as_bytes(tile.image(samples, history.size)[0]),
             "wanted": wanted_cells(tile, labels),
             "click": np.zeros(5, np.float32) if clicked is None else _wanted_click(tile, *labels[clicked][:2]),
         }
@@ -85,10 +78,10 @@ def _of_a_target(rng: Generator, history: History) -> Iterator[Arrays]:
     truth, frames = Truth(footage), np.arange(len(footage.ends))
     frames = frames[(truth.shown > 0.8) & (footage.visible > 0.8) & scene.target.poses[:, OPACITY].any()]
     for frame in rng.permutation(frames)[:TILES_PER_SCENE].tolist():
-        box, (samples, times) = Rect.of(footage.boxes[frame]).at_least(2), _events_at(frame, footage, history, rng)
+        box, samples = Rect.of(footage.boxes[frame]).at_least(2), _events_at(frame, footage, history, rng)[0]
         tile = _tile_on(rng, box)
         yield {
-            "tile": as_bytes(tile.image(samples, times, history.size)[0]),
+            "tile": as_bytes(tile.image(samples, history.size)[0]),
             "wanted": np.zeros((8, CELLS, CELLS), np.float32),
             "click": _wanted_click(tile, box, True),
         }
@@ -97,7 +90,7 @@ def _of_a_target(rng: Generator, history: History) -> Iterator[Arrays]:
 def _events_at(frame: int, footage: Footage, history: History, rng: Generator) -> tuple[Samples, NDArray]:
     """A busy sensor's tile does not reach as far back, nor does that of a young stream."""
     history.reset(footage.width, footage.height)
-    history.add(footage.events[: footage.ends[frame]][-int(np.exp(rng.uniform(7.5, 13.5))) :])
+    history.add(footage.events[: footage.ends[frame]][-int(np.exp(rng.uniform(7.5, 12.5))) :])
     return history.before(history.count)
 
 
@@ -139,15 +132,6 @@ def _tile_on(rng: Generator, box: Rect) -> Tile:
     bin = int(np.clip(round(max(box[2:]) / log_uniform(rng, 8, 56)), FINEST_BIN, COARSEST_TRAINED_BIN))
     x, y = rng.normal(box[:2], np.multiply(box[2:], rng.choice([0.04, 0.1, 0.25])) + 0.5)
     return Tile.around(x, y, bin)
-
-
-def _velocity(rng: Generator, path: NDArray, frame_us: int) -> tuple[float, float]:
-    """Of the path's last few px, as a tracker would judge it. One that follows a lamp or noise finds some too."""
-    travels = np.hypot(*(path - path[-1]).T)[::-1]
-    back = min(int(np.append(travels > rng.uniform(3, 12), True).argmax()), len(path) - 1)
-    step = complex(*(path[-1] - path[-1 - back])) / back or log_uniform(rng, 0.02, 1) * np.exp(1j * rng.uniform(0, 7))
-    velocity = step * (1 + complex(*rng.normal(0, rng.choice([0.03, 0.06, 0.15]), 2))) / frame_us
-    return float(velocity.real), float(velocity.imag)
 
 
 def _held(tile: Tile, samples: Samples, frames: NDArray) -> NDArray:

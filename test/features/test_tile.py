@@ -7,7 +7,7 @@ from sftrack_ros.features.tile import Tile
 
 
 def lit_bins(tile, events):
-    image = tile.image(to_samples(events), events["t"].copy(), (346, 260))[0]
+    image = tile.image(to_samples(events), (346, 260))[0]
     return {(int(column), int(row)) for row, column in np.argwhere(image[:-2:2].any(0))}
 
 
@@ -19,10 +19,3 @@ def test_an_event_lights_its_own_bin_and_one_outside_the_tile_none(seed):
     assert lit_bins(tile, make_events(np.arange(200), x, y, 1)) == {
         each for each in bins if 0 <= min(each) <= max(each) < 64
     }
-
-
-def test_a_tile_that_moves_with_a_dot_shows_it_in_one_place():
-    t = np.arange(0, 20_001, 1000)
-    dot = make_events(t, 100 + t // 1000, 100 - t // 1000, 1)
-    assert len(lit_bins(Tile(60, 20, 2), dot)) > 10
-    assert lit_bins(Tile(60, 20, 2, (0.001, -0.001)), dot) == {(30, 30)}

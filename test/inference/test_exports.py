@@ -34,7 +34,7 @@ def outputs_of(model):
         outputs += model.run("accumulate", [accumulation_inputs(samples[-300:], box, box, box) | outputs[-1]])
     shapes = {"evidence": (1, 1, EVIDENCE), "memory": (1, MEMORY)}
     outputs += model.run("presence", [{name: rng.random(shape, np.float32) for name, shape in shapes.items()}])
-    outputs += model.run("propose", [{"tile": Tile.around(box.x, box.y, 2).image(samples, events["t"], (346, 260))}])
+    outputs += model.run("propose", [{"tile": Tile.around(box.x, box.y, 2).image(samples, (346, 260))}])
     return np.concatenate([array.ravel() for each in outputs for array in each.values()])
 
 
