@@ -1,6 +1,6 @@
 """Places in metres, and the crossing that examples/catch.py predicts, on simulated throws at a calibrated camera.
 
-python -m benchmarks.throws [--throws N] [--mode MODE] [--model PATH]
+python -m benchmarks.throws [--throws N] [--mode MODE] [--model PATH] [--auto]
 """
 
 import argparse
@@ -27,7 +27,7 @@ SETTLING_MS = 100  # after the box is given; not scored
 def places(throw, tracker, lens):
     """As the node would publish them for 1 ms packets, with their times in ms, until AHEAD_MS before the crossing."""
     for ms, events in enumerate(throw.packets[: throw.flight_ms - AHEAD_MS]):
-        if ms == GIVEN_MS:
+        if ms == GIVEN_MS and not tracker.auto_select:
             tracker.set_target(throw.given_box)
         track = tracker.answer(events)
         tracker.refine()
@@ -61,15 +61,15 @@ def figures(throw, timed_places):
     }
 
 
-def run(throws=12, mode=DEFAULT_MODE, model=None):
+def run(throws=12, mode=DEFAULT_MODE, model=None, auto=False):
     with TemporaryDirectory() as folder:
         lens = Lens.from_file(write_calibration(Path(folder) / "camera.yaml"))
     measured = {}
     for throw in map(Throw, range(throws)):
-        tracker = Tracker(*SIZE, mode, model=model, auto_select=False)
+        tracker = Tracker(*SIZE, mode, model=model, auto_select=auto)
         for name, value in figures(throw, list(places(throw, tracker, lens))).items():
             measured.setdefault(name, []).append(value)
-    table = Table(f"{throws} throws, {mode}", "Median", "Least", "Most")
+    table = Table(f"{throws} throws, {mode}, {'picked' if auto else 'given'}", "Median", "Least", "Most")
     for name, values in measured.items():
         table.add_row(name, *(f"{of(values):.2f}" for of in (np.median, min, max)))
     Console().print(table)
@@ -80,4 +80,5 @@ if __name__ == "__main__":
     parser.add_argument("--throws", type=int, default=12)
     parser.add_argument("--mode", choices=("fast", "slow", "hybrid"), default=DEFAULT_MODE)
     parser.add_argument("--model", type=Path)
+    parser.add_argument("--auto", action="store_true", help="give no box, so that the tracker must pick the ball")
     run(**vars(parser.parse_args()))

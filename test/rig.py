@@ -19,7 +19,7 @@ from sftrack.msg import Track as TrackMessage
 from sftrack_ros.core.track import State
 from sftrack_ros.live.wire import unpack_track
 from sftrack_ros.ros.internals import RawSubscription
-from sftrack_ros.ros.player import DRIVER_QOS, player_node
+from sftrack_ros.ros.player import DRIVER_QOS, OLD_PROFILE, PROFILE, player_node
 
 FRAME_ID = b"cam"  # with its NUL, four bytes: the layout below counts on that
 TRACKER = "import sys; from sftrack_ros.ros.node import main; sys.exit(main())"
@@ -136,7 +136,9 @@ def node_process(rig, module=None, stdout=None, **parameters):
     program = ["-m", module] if module else ["-c", TRACKER]
     settings = [word for name, value in parameters.items() for word in ("-p", f"{name}:={json.dumps(value)}")]
     place = ["-r", f"__ns:={rig.namespace}", "--log-level", "error"]
-    process = subprocess.Popen([sys.executable, *program, "--ros-args", *place, *settings], stdout=stdout)
+    # The profile for large packets is the camera's alone. It would add 16 MB to the node.
+    env = {name: value for name, value in os.environ.items() if name not in (OLD_PROFILE, PROFILE)}
+    process = subprocess.Popen([sys.executable, *program, "--ros-args", *place, *settings], stdout=stdout, env=env)
     try:
         yield process
     finally:

@@ -7,6 +7,7 @@ import pytest
 import samples
 from orbit import FIRST_BOX, SIDE, Orbit
 
+from sftrack_ros.core.track import State
 from sftrack_ros.events.array import make_events
 from sftrack_ros.events.messages import Message, parse_array, parse_packet
 from sftrack_ros.live import wire
@@ -70,6 +71,12 @@ def test_a_flood_is_skipped_unread_and_not_called_lost(bench):
     assert bench.backlog(30, OLD_NS, padding=b"\x00\xe0" * (MAX_BACKLOG_BYTES // 5)) == 1
     assert bench.events + bench.shed_events == len(bench.orbit.events(0, 1)) + len(bench.orbit.events(29, 31))
     assert (bench.shed_packets, bench.lost_packets) == (29, 0)
+
+
+def test_a_target_of_unknown_speed_is_not_left_standing_when_packets_are_skipped(bench):
+    bench.backlog(1, FRESH_NS)
+    bench.backlog(120, OLD_NS, padding=b"\x00\xe0" * (MAX_BACKLOG_BYTES // 5))
+    assert bench.answers[-1].track.state == State.LOST
 
 
 @pytest.mark.parametrize(("waited_ns", "corrects"), [(FRESH_NS, True), (OLD_NS, False)])

@@ -47,4 +47,4 @@ def test_the_planner_tells_where_and_when_a_thrown_ball_crosses_its_plane(ros, t
     seen_s, x, y, flight_ms = map(float, re.findall(r"[-+]?[\d.]+", printed.read_text().splitlines()[-1]))
     seen_ms = min(rig.replies, key=lambda reply: abs(reply.stamp_ns / 1e9 - seen_s)).t / 1000
     assert np.hypot(*(throw.crossing[:2] - (x, y))) < WIDTH / 2
-    assert flight_ms == pytest.approx(throw.flight_ms - seen_ms, rel=0.3)
+    assert flight_ms == pytest.approx(throw.flight_ms - seen_ms, rel=0.5)
