@@ -18,6 +18,7 @@ from sftrack_ros.tracking.path import Path
 
 CELLS, LEAST_CELL = 112, 1.5  # across the surroundings, and in px
 REACH = 20  # cells, by which the backdrop's motion may differ from the box's
+LEAST_SHIFT = 2.5  # likewise
 CLEAR_PEAK = 4.5  # standard deviations of the matches
 FEWEST_CELLS, MOST_EVENTS = 80, 60_000
 
@@ -65,6 +66,7 @@ class Lead(NamedTuple):
 
     deviations: float  # standard ones
     backdrop_shows: bool  # otherwise that is taken to rest
+    is_distinct: bool  # whether the two differ by more than a turning camera could make them
 
 
 def own_motion(history: History, at: int, path: list[tuple[int, Rect]], movers: list[Rect]) -> Lead:
@@ -81,7 +83,7 @@ def own_motion(history: History, at: int, path: list[tuple[int, Rect]], movers: 
     shift = _backdrop_shift(pictures.copy(), boxes, cell)
     with_backdrop, inside = _pictures(moved, *(shift or -2 / 3 * travel / cell)), _cells_of(boxes[0], cell, 0.55)
     own, other = (float((early[inside] * late[inside]).sum()) for early, late in (pictures, with_backdrop))
-    return Lead((own - other) / math.sqrt(own + other + 2), bool(shift))
+    return Lead((own - other) / math.sqrt(own + other + 2), bool(shift), math.hypot(*shift or (0, 0)) > LEAST_SHIFT)
 
 
 def _backdrop_shift(pictures: NDArray, boxes: list[Rect], cell: float) -> tuple[float, float] | None:

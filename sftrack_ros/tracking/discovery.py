@@ -166,7 +166,7 @@ class Discovery:
         lead = own_motion(self._history, at, target.path.latest(limits.check_px), others)
         self._camera_moves += 0.2 * (lead.backdrop_shows - self._camera_moves)
         if lead.backdrop_shows:
-            logit = 1.5 * (lead.deviations - limits.least_lead)
+            logit = min(1.5 * (lead.deviations - limits.least_lead), MOST_LOGIT * lead.is_distinct)
         else:
             logit = min(logit, 1.5 * lead.deviations) * (self._camera_moves < 0.6)
         fits = not found or found.box.at_least(SMALLEST_VIEW).overlap(target.filter.view) > limits.fitting_overlap
