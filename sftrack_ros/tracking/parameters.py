@@ -27,9 +27,9 @@ class Parameters:
     accumulation_travel: float = 0.05  # or four times that activity, between two; raising it saves time
     accumulation: bool = True  # without it, boxes between passes follow the velocity alone
 
-    # In hybrid mode the slow network makes a pass this long after its last: after the answer, and before it. Raising
-    # them saves time, and costs accuracy.
-    slow_us: tuple[int, int] = 2000, 10_000
+    # In hybrid mode the slow network makes a pass this long after its last: after the answer, and before it. Several
+    # targets take turns. Raising them saves time, and costs accuracy.
+    slow_us: tuple[int, int] = 4000, 10_000
 
     # Probabilities of presence. Raising one gives fewer false boxes and more `lost` ones.
     lost_below: float = 0.5

@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from collections import deque
+from collections.abc import Sequence
 
 from sftrack_ros.core.rect import Rect
 
@@ -15,6 +16,10 @@ class Path:
 
     def add(self, now_us: int, box: Rect) -> None:
         self._places.append((now_us, box))
+
+    def reframe(self, change: Sequence[float]) -> None:
+        """Or a late detection would find the old error here, and correct it again."""
+        self._places = deque(((time_us, box.changed(change)) for time_us, box in self._places), LENGTH)
 
     def at(self, time_us: int) -> Rect:
         """Between two passes it is interpolated. Outside them it is that of the nearest."""

@@ -67,7 +67,8 @@ class Scheduler:
             self._passes(overdue, everyone)
 
     def _passes(self, targets: Sequence[Target], everyone: Sequence[Target], awaited: bool = True) -> None:
-        due = {target: target.network(self.mode, awaited) for target in targets}
+        sharers = max(sum(target.id > 0 for target in everyone), 1)
+        due = {target: target.network(self.mode, awaited, sharers) for target in targets}
         for target in targets:
             target.meet(everyone)
         for network in NETWORKS:

@@ -64,9 +64,9 @@ class Target:
 
     def reframe(self, box: Rect) -> None:
         """The same object has this box now."""
+        self.path.reframe(self.filter.box.change_to(box))
         self.view.reframe(box)
         self.kinematics.reframe(box)
-        self.path.add(self.filter.time_us, box)
         self._place(self._first)
 
     def correct(self, detected: Rect, time_us: int) -> None:
@@ -109,11 +109,8 @@ class Target:
             return False
         travel = self._parameters.together_travel * min(view[2:])
         (then_us, then), *_ = self.path.latest(travel)
-        offsets = (
-            complex(*view.change_to(b)[:2]) - complex(*view.change_to(a)[:2])
-            for a, b in ((view, other_view), (then, other.path.at(then_us)))
-        )
-        return math.dist(then[:2], view[:2]) > travel and abs(next(offsets) - next(offsets)) < 0.35
+        gaps = [complex(a.x - b.x, a.y - b.y) for a, b in ((view, other_view), (then, other.path.at(then_us)))]
+        return math.dist(then[:2], view[:2]) > travel and abs(gaps[0] - gaps[1]) < 0.35 * math.sqrt(view.area)
 
     def restart(self) -> None:
         """Go on in another stream, where the target may be anywhere."""
@@ -127,6 +124,7 @@ class Target:
         """Take the events up to number `end`, which are all those before `now_us`."""
         if self.now_us == NEVER_US and end:  # it was set before the stream began
             self.filter.time_us = self._slow_us = self._history.time_of(self.at)
+            self.path = Path(self.filter.time_us, self.filter.box)
         self.view.feed(self.at, end)
         self.at, self.now_us = end, now_us
         longest_us = (
@@ -163,11 +161,11 @@ class Target:
         across, down = (Spread((side / 2) ** 2, 0, speed**2).after(seconds) for side in box[2:])
         return across, down, Spread(0.1, 0, 1).after(seconds)
 
-    def network(self, mode: Mode, awaited: bool) -> str:
-        """That of the next pass. `awaited` says that the answer waits for it."""
+    def network(self, mode: Mode, awaited: bool, sharers: int) -> str:
+        """That of the next pass. `awaited` says that the answer waits for it. So many targets share the slow one."""
         if mode != "hybrid":
             return mode
-        has_time = self.now_us - self._slow_us >= self.view.slow_us[awaited]
+        has_time = self.now_us - self._slow_us >= sharers * self.view.slow_us[awaited]
         return "slow" if has_time or not self.filter.sure else "fast"
 
     def pass_inputs(self, network: str) -> Arrays | None:

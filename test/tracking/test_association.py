@@ -31,6 +31,7 @@ def test_a_detection_corrects_a_poor_box_and_brings_back_a_lost_target(scene):
     tracker.set_target(footage.boxes[30] * [1, 1, 0.5, 0.5])
     tracker.update(footage.events[footage.ends[30] : footage.ends[60]])
     assert tracker.add_detections([Detection(footage.boxes[50], "ball")], int(footage.times_us[50])) == [1]
+    assert tracker.add_detections([Detection(footage.boxes[55], "ball")], int(footage.times_us[55])) == [1]
     assert overlap(tracker.track, footage.boxes[60]) > 0.6
     tracker.restart(346, 260, keep_target=True)
     tracker.answer(footage.events[footage.ends[60] : footage.ends[62]])
