@@ -73,7 +73,7 @@ def own_motion(history: History, at: int, path: list[tuple[int, Rect]], movers: 
     """`path` has the box's times and places. The events of other `movers` are no part of the backdrop."""
     samples, times = history.before(at, history.number_at(path[0][0]))
     box, places = path[-1][1], np.array([(time_us - path[0][0], *place[:2]) for time_us, place in path])
-    cell = max(min(max(4 * max(box[2:]) / CELLS, LEAST_CELL), min(history.size) / CELLS), 1)
+    cell = max(min(max(4 * max(box[2:]) / CELLS, LEAST_CELL), min(history.size) / CELLS), 1.0)
     # The sensor's edge would pass for a backdrop, so the surroundings keep within it.
     half, travel = cell * CELLS / 2, np.subtract(box[:2], path[0][1][:2])
     middle = np.minimum(np.maximum(box[:2], half + travel.clip(0)), history.size + travel.clip(None, 0) - half)
