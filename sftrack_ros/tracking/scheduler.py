@@ -38,8 +38,8 @@ class Scheduler:
         for target in targets:
             if (
                 (not hurried and target.view.update_template())
+                or target.watch_backdrop(everyone)  # before the search, which is due after every long packet
                 or target.search(everyone)
-                or target.watch_backdrop(everyone)
             ):
                 yield
 
