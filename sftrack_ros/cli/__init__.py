@@ -48,7 +48,7 @@ def make_app() -> typer.Typer:
 def _collect_seldom() -> None:
     """The libraries make many lasting objects. Searching them for garbage would take a fifth of a short run."""
     gc.set_threshold(50_000)
-    atexit.register(lambda: "torch" in sys.modules or gc.freeze())  # torch's libraries would report leaks
+    atexit.register(lambda: None if "torch" in sys.modules else gc.freeze())  # torch's libraries would report leaks
 
 
 def main() -> None:

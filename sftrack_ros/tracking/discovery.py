@@ -57,7 +57,7 @@ class Discovery:
     def slices(self, at: int, now_us: int, picking: bool) -> Iterator[None]:
         targets = self._roster.targets
         if targets and targets[0].point and now_us >= self._clicked_us + self._limits.click_us:
-            self.find_clicked(at, now_us)
+            self.find_clicked(at, now_us, reach=0.25)  # its edge comes first, where a click fits poorly
             yield
         if (sought := [target for target in targets if target.is_sought]) and self._sweep(at, now_us):
             for target in sought:
@@ -76,10 +76,10 @@ class Discovery:
                 lambda: self._propose(at, now_us) if wanted else iter(()),
             )
 
-    def find_clicked(self, at: int, now_us: int) -> None:
+    def find_clicked(self, at: int, now_us: int, reach: float = 0.8) -> None:
         """Give the main target the box of what lies under its point, if something shows there."""
         waiting, self._clicked_us = self._roster.targets[0], now_us
-        if waiting.point and (box := self.proposals.under(*waiting.point, at)):
+        if waiting.point and (box := self.proposals.under(*waiting.point, at, reach)):
             self._roster.replace(waiting, target := self._follow(Origin.GIVEN, box, at, now_us))
             self._roster.make_way_for(target)
 

@@ -59,12 +59,13 @@ class RecordingTarget(Target):
         sample["shift_weight"] = np.array(inputs["new_points"].any() and now.visible > 0.5, np.float32)
 
     def take_pass(self, network: str, outputs: Arrays | None) -> Estimate | None:
-        notes, seen = self.notes, super().take_pass(network, outputs)
+        notes, presence = self.notes, self.view.filter.presence  # the pass may replace it with a new one
+        seen = super().take_pass(network, outputs)
         assert seen and self.crop
         true = notes.truth.at(self.now_us)
         overlap, seen_overlap = (_overlap(box, true) for box in (self.filter.box, seen.box))
         notes.astray = 0 if overlap >= ON_TARGET else notes.astray + 1
-        notes.passes["evidence"].append(self.view.filter.presence.inputs["evidence"][0, 0])
+        notes.passes["evidence"].append(presence.inputs["evidence"][0, 0])
         found = seen_overlap >= FOUND and true.shown > 0.3
         notes.passes["verdicts"].append(
             (overlap >= ON_TARGET, true.moving, found, True)

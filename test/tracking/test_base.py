@@ -21,7 +21,7 @@ def ring(start_us, end_us, y=62):
 
 
 class InkFinder:
-    points, framing, score = 300, Framing(10_000, 1), 0.9
+    points, batch, framing, score = 300, 1, Framing(10_000, 1), 0.9
 
     def __init__(self):
         self.calls = Counter()

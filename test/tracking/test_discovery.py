@@ -52,10 +52,11 @@ def test_a_picked_target_that_stays_lost_gives_way_and_a_given_one_does_not(scen
     events = footage.events.copy()
     events["t"] *= 8  # the newcomer comes a second after the target has left
     for given, last in (False, (2, State.TRACKING)), (True, (1, State.LOST)):
-        tracker = Tracker(346, 260)
+        tracker = Tracker(346, 260, auto_select=not given)
         if given:
             tracker.update(events[: footage.ends[30]])
             tracker.set_target(footage.boxes[30])
+            tracker.auto_select = True
         tracks = tracker.update(events[footage.ends[30] * given :])
         assert footage.visible[-1] < HIDDEN_BELOW and (tracker.track.id, tracker.track.state) == last
         assert [track.state for track in tracks if track.id == 1][-1] == State.LOST
