@@ -27,8 +27,7 @@ print(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_max
 """
 # `track` with a stopwatch on the tracker. It prints the CPU seconds before the first update, in updates, and in all.
 SPLIT = """
-import atexit, gc, time
-gc.set_threshold(50_000)  # as the command does before its imports
+import atexit, time
 from sftrack_ros.cli import main
 from sftrack_ros.tracking.tracker import Tracker
 build, update, seconds = Tracker.__init__, Tracker.update, [0, 0]

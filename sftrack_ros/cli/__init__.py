@@ -45,14 +45,14 @@ def make_app() -> typer.Typer:
     return app
 
 
-def _collect_seldom() -> None:
-    """The libraries make many lasting objects. Searching them for garbage would take a fifth of a short run."""
-    gc.set_threshold(50_000)
-    atexit.register(lambda: None if "torch" in sys.modules else gc.freeze())  # torch's libraries would report leaks
+def _skip_last_collection() -> None:
+    """Searching the libraries' many objects for garbage at exit would take a tenth of a short run."""
+    if "torch" not in sys.modules:  # its libraries would report leaks
+        gc.freeze()
 
 
 def main() -> None:
-    _collect_seldom()
+    atexit.register(_skip_last_collection)
     log = logging.getLogger("sftrack_ros")
     log.addHandler(Notices())
     log.setLevel(logging.INFO)
