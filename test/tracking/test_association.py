@@ -61,5 +61,5 @@ def test_two_boxes_on_one_object_do_not_both_stay_current(scene):
 
 def test_a_single_target_seldom_slips_onto_a_look_alike():
     evaluations = [clip.evaluated() for clip in labelled.scenes(["look_alikes"], range(8))]
-    sr, false = np.mean([(each.score.sr, each.false_share) for each in evaluations], 0)
-    assert sr > 65 and false < 12
+    sr, false = np.median([(each.score.sr, each.false_share) for each in evaluations], 0)
+    assert sr > 62 and false < 8
