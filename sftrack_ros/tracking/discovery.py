@@ -57,7 +57,7 @@ class Discovery:
     def slices(self, at: int, now_us: int, picking: bool) -> Iterator[None]:
         targets = self._roster.targets
         if targets and targets[0].point and now_us >= self._clicked_us + self._limits.click_us:
-            self.find_clicked(at, now_us, reach=0.25)  # its edge comes first, where a click fits poorly
+            self.find_clicked(at, now_us, is_retry=True)
             yield
         if (sought := [target for target in targets if target.is_sought]) and self._sweep(at, now_us):
             for target in sought:
@@ -66,7 +66,7 @@ class Discovery:
         picked = [target for target in targets if target.origin == Origin.PICKED]
         if not (wanted := picking and self._roster.wants_more(now_us)):
             self._candidates, self._leads = [], []
-        if picked or wanted:
+        if picked or wanted or self._checks:
             self._checks = {
                 target: self._checks[target] for target in (*picked, *self._candidates) if target in self._checks
             }
@@ -76,11 +76,17 @@ class Discovery:
                 lambda: self._propose(at, now_us) if wanted else iter(()),
             )
 
-    def find_clicked(self, at: int, now_us: int, reach: float = 0.8) -> None:
-        """Give the main target the box of what lies under its point, if something shows there."""
-        waiting, self._clicked_us = self._roster.targets[0], now_us
-        if waiting.point and (box := self.proposals.under(*waiting.point, at, reach)):
-            self._roster.replace(waiting, target := self._follow(Origin.GIVEN, box, at, now_us))
+    def find_clicked(self, at: int, now_us: int, is_retry: bool = False) -> None:
+        """Give the main target the box of what lies under its point, if something shows there.
+
+        A retry asks for more, as noise gets many chances. It also waits for the middle of an object that arrives.
+        """
+        waiting, self._clicked_us, (least, sure) = self._roster.targets[0], now_us, self._limits.click_logit
+        found = waiting.point and self.proposals.under(*waiting.point, at, reach=0.25 if is_retry else 0.8)
+        if found and found.object_logit > (sure if is_retry else least):
+            self._roster.replace(waiting, target := self._follow(Origin.GIVEN, found.box, at, now_us))
+            if is_retry or found.object_logit < sure:
+                target.wait_to_be_seen()
             self._roster.make_way_for(target)
 
     def warm_up(self, box: Rect, at: int, now_us: int) -> None:

@@ -23,6 +23,7 @@ class LookAlikes:
 
     def slices(self, targets: Sequence[Target], at: int, now_us: int) -> Iterator[None]:
         if not (self._limits.most_look_alikes and targets):
+            self._looked.clear()
             return
         self.followed[:] = [other for other in self.followed if self._matters(other, targets)]
         self._looked = {target: self._looked.get(target, (target.filter.box, -math.inf)) for target in targets}

@@ -69,6 +69,7 @@ class Parameters:
     confirmed_above: float = 3.0  # of the sum over the checks, for being a target
     refuted_below: float = -5.0  # likewise for being given up again
     most_candidates: int = 6  # raising it finds a crowd sooner, and takes more time
+    click_logit: tuple[float, float] = -1.0, 1.0  # of an object under a click: for being followed, and current at once
     click_us: int = 15_000  # between tries, while nothing shows under a click; raising it saves time
     # A check follows this travel, of a candidate and of a target, or so many passes. Raising them saves time.
     check_travel: tuple[float, float] = 0.2, 1.0

@@ -1,5 +1,6 @@
 """The presence model's verdict on each pass: whether the target is there, and whether it moves."""
 
+import weakref
 from math import hypot, log, log1p, sqrt
 from typing import NamedTuple
 
@@ -28,7 +29,8 @@ class Presence:
     """
 
     def __init__(self, model: Model, filter: Filter) -> None:
-        self._model, self._filter, self.inputs = model, filter, {"memory": np.zeros((1, MEMORY), np.float32)}
+        self._filter: Filter = weakref.proxy(filter)  # its owner; a cycle would keep dropped targets in memory
+        self._model, self.inputs = model, {"memory": np.zeros((1, MEMORY), np.float32)}
         self.after_gap = False
         self._surprise = 0j  # how far the last pass lay from its prediction
         self._clear = filter.box, filter.time_us, 0.0  # where, when and how fast a network last saw it clearly

@@ -73,18 +73,20 @@ class Proposals:
         shown = (each.box for each in self._look(tile, at) if each.object_logit > SHOWN_LOGIT)
         return [each for each in shown if 1 / 3 < each.at_least(SMALLEST_VIEW).area / view.area < 3]
 
-    def under(self, x: float, y: float, at: int, reach: float) -> Rect | None:
+    def under(self, x: float, y: float, at: int, reach: float) -> Proposal | None:
         """What a click there means, by the tile that is surest of it.
 
-        None unless an object shows whose centre is within `reach` of its sizes.
+        Its logits are those of the likeliest object whose centre is within `reach` of its sizes.
         """
-        guesses, bin, shown = list[tuple[float, Rect]](), FINEST_BIN, list[Rect]()
+        guesses, bin, shown = list[tuple[float, Rect]](), FINEST_BIN, list[Proposal]()
         while not guesses or MOST_BINS * bin < max(self._history.size):
             tile, bin = Tile.around(x, y, bin), bin * 3 // 2
             guesses.append(_clicked(tile, outputs := self._run(tile, at)))
-            shown += [each.box for each in self._read(tile, outputs) if each.object_logit > SHOWN_LOGIT]
-        distances = (max(map(abs, each.at_least(SMALLEST_VIEW).change_to(Rect(x, y, 1, 1))[:2])) for each in shown)
-        return min(guesses)[1] if min(distances, default=math.inf) < reach else None
+            shown += self._read(tile, outputs)
+        point = Rect(x, y, 1, 1)
+        near = (each for each in shown if max(map(abs, each.box.at_least(SMALLEST_VIEW).change_to(point)[:2])) < reach)
+        best = max(near, key=lambda each: each.object_logit, default=None)
+        return best and best._replace(box=min(guesses)[1])
 
     def _look(self, tile: Tile, at: int) -> list[Proposal]:
         return self._read(tile, self._run(tile, at))

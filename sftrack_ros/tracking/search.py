@@ -22,8 +22,8 @@ type Find = Callable[[Rect, int], Estimate | None]  # a pass round a box, on the
 class Search:
     """What was elsewhere while the target was in view is a bystander, and is passed over."""
 
-    def __init__(self, history: History, find: Find, box: Rect, at: int) -> None:
-        self._history, self._find, self._path = history, find, deque[Rect](maxlen=PATH_BOXES)
+    def __init__(self, history: History, box: Rect, at: int) -> None:
+        self._history, self._path = history, deque[Rect](maxlen=PATH_BOXES)
         self.note(box, at)
 
     def note(self, box: Rect, at: int) -> None:
@@ -38,7 +38,7 @@ class Search:
         alike = [box for box in proposals if 1 / 5 < box.at_least(SMALLEST_VIEW).area / self._view.area < 5]
         self._offered = [*alike, *self._offered][:MOST_OFFERED]
 
-    def look(self, first: int, at: int, least_logit: float, taken: list[Rect]) -> Estimate | None:
+    def look(self, find: Find, first: int, at: int, least_logit: float, taken: list[Rect]) -> Estimate | None:
         """Try one more place in the events from number `first` up to `at`. A promising one gets a second look."""
         view, samples = np.array(self._view), self._history.before(at, max(first, self._sure_at))[0]
         if not self._looks:
@@ -47,12 +47,14 @@ class Search:
         _follow(samples, view[2:], self._bystanders)
         lead, self._lead, self._looks = self._lead, None, self._looks + 1
         box = lead or self._next_place(samples, view)
-        seen = box and self._find(box, at)
+        seen = box and find(box, at)
         if not seen or seen.logit < 0 or _visits(seen.box.x, seen.box.y, view[2:], self._bystanders):
             return None
         if not lead:
             self._lead = seen.box
-        elif seen.logit > least_logit and max(map(seen.box.overlap, taken)) < 0.4 and not self._was_there(seen.box):
+        elif (
+            seen.logit > least_logit and max(map(seen.box.overlap, taken)) < 0.4 and not self._was_there(find, seen.box)
+        ):
             return seen
         return None
 
@@ -66,12 +68,12 @@ class Search:
         self._visited[self._looks % VISITS_KEPT] = (x, y) if count else -1e9
         return self.sure_box._replace(x=float(x), y=float(y)) if count else None
 
-    def _was_there(self, box: Rect) -> bool:
+    def _was_there(self, find: Find, box: Rect) -> bool:
         """Whether something like the target was in that place before the loss."""
         view = box.at_least(SMALLEST_VIEW)
         if any(view.overlap(place) > 0.2 for place in self._path):  # the target's own old events would show there
             return False
-        earlier = self._find(box, self._sure_at)
+        earlier = find(box, self._sure_at)
         return earlier is not None and earlier.logit > 0 and earlier.box.at_least(SMALLEST_VIEW).overlap(view) > 0.2
 
 

@@ -55,7 +55,7 @@ class Target:
         self._slow_us, self._searched, self._rested = now_us, (at, now_us), False
         self.path, self._held = Path(now_us, self.filter.box), (now_us, self.filter.box, (0.0, 0.0))
         self.kinematics = Kinematics(self.filter.box)
-        self._gaps, self._search = Gaps(self._history, at), Search(self._history, self.find, self.filter.box, at)
+        self._gaps, self._search = Gaps(self._history, at), Search(self._history, self.filter.box, at)
 
     def wait_to_be_seen(self) -> None:
         """Its box is only a guess, and nothing is known of it to search for."""
@@ -226,7 +226,7 @@ class Target:
             -math.inf if self._backdrop.refutes else self.logit,
         )
         taken = [other.filter.box for other in others if other.filter.state.has_target]
-        if found := self._search.look(self._first, self.at, least_logit, [self.filter.box, *taken]):
+        if found := self._search.look(self.find, self._first, self.at, least_logit, [self.filter.box, *taken]):
             self.filter.move(found.box, self.now_us)
             self.path, self.kinematics = Path(self.now_us, found.box), Kinematics(found.box)
             self._backdrop.moved()

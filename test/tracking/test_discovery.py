@@ -98,3 +98,11 @@ def test_a_click_on_nothing_is_lost_until_an_object_comes_there(scene):
 def test_an_impossible_click_is_refused(point, cause):
     with pytest.raises(InputError, match=cause):
         Tracker(346, 260).pick(*point)
+
+
+@pytest.mark.parametrize("name", ["noisy_corner", "lamp", "dim_light"])
+def test_a_click_on_noise_is_never_current(name):
+    events, tracker = labelled.without_its_target(name, 0), Tracker(346, 260)
+    tracker.update(events[: len(events) // 10])
+    tracker.pick(340, 130)
+    assert not any(track.state.has_target for track in [tracker.track, *tracker.update(events[len(events) // 10 :])])

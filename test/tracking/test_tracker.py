@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from sftrack_ros import InputError, State, Tracker
 from sftrack_ros.core.rect import Rect
 from sftrack_ros.events.array import make_events
 from sftrack_ros.features.history import RING
+from sftrack_ros.features.window import Window
 from sftrack_ros.tracking.tracker import MOST_LIVE_EVENTS
 
 
@@ -220,3 +222,17 @@ for start in range(9000, len(events), 200):
 print([k.__name__ for k, count in zip(kernels, before) if len(k.signatures) != count], "torch" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[] False"
+
+
+def test_a_dropped_target_frees_its_memory_at_once(scene):
+    footage, tracker = scene("growth"), Tracker(346, 260)
+    gc.collect()
+    gc.disable()
+    try:
+        tracker.update(footage.events[: footage.ends[100]])
+        tracker.clear_target()
+        tracker.update(footage.events[footage.ends[100] :])
+        tracker.refine()
+        assert not [item for item in gc.get_objects() if type(item) is Window]
+    finally:
+        gc.enable()
