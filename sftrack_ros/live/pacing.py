@@ -16,7 +16,8 @@ class Pacer:
     def refine(self, received_ns: int, is_behind: bool, packet_waits: Callable[[], bool]) -> None:
         """Call after answering, with the wall time at which the oldest of those packets came."""
         held_up = self._hurried or received_ns < self._corrected_ns
-        self._hurried = held_up and 0 <= time.time_ns() - self._corrected_ns < HURRY_NS
+        is_alone = self._tracker.max_targets == 1  # the passes of several, if put off, would all fall due together
+        self._hurried = is_alone and held_up and 0 <= time.time_ns() - self._corrected_ns < HURRY_NS
         corrects = self._tracker.has_work and not self._hurried
         if corrects and not is_behind:
             time.sleep(PAUSE_S)  # the answer may have woken its subscriber on this very core

@@ -7,6 +7,7 @@ from sftrack_ros.features.history import History
 from sftrack_ros.inference.model import Model
 from sftrack_ros.model.config import NETWORKS
 from sftrack_ros.tracking.target import Target
+from sftrack_ros.tracking.turns import Turns
 from sftrack_ros.tracking.view import Urgency
 
 FEWEST_PARTS, MOST_PARTS = 4, 32  # that a packet may be cut into; between them, one for each of its milliseconds
@@ -15,6 +16,8 @@ FEWEST_PARTS, MOST_PARTS = 4, 32  # that a packet may be cut into; between them,
 class Scheduler:
     def __init__(self, model: Model, history: History, mode: Mode) -> None:
         self._model, self._history, self.mode = model, history, mode
+        self._turns = Turns()
+        self.is_short_of_time = False  # for several targets; each then gets only what it cannot do without
 
     def answer(
         self, targets: Sequence[Target], start: int, end: int, now_us: int, others: Sequence[Target] = ()
@@ -24,17 +27,26 @@ class Scheduler:
         `others` are followed too, and may be their neighbours.
         """
         self._advance(targets, start, end, now_us, [*targets, *others])
-        if batch := {target: inputs for target in targets if (inputs := target.accumulation_inputs())}:
+        served = targets[:1] if self.is_short_of_time else targets
+        if batch := {target: inputs for target in served if (inputs := target.accumulation_inputs())}:
             for target, outputs in zip(batch, self._model.run("accumulate", list(batch.values())), strict=True):
                 target.take_accumulation(outputs)
 
     def slices(self, targets: Sequence[Target], hurried: bool = False, others: Sequence[Target] = ()) -> Iterator[None]:
         """The work after an answer, in slices of about one pass. Those that are left undone come up again."""
-        everyone, due = [*targets, *others], [] if hurried else [each for each in targets if each.urgency]
-        due.sort(key=lambda each: each.filter.time_us)
+        everyone = [*targets, *others]
+        return self._turns.of(
+            lambda: self._due_passes(() if hurried else targets, everyone),
+            lambda: self._upkeep(targets, everyone, hurried),
+        )
+
+    def _due_passes(self, targets: Sequence[Target], everyone: Sequence[Target]) -> Iterator[None]:
+        due = sorted((each for each in targets if each.urgency), key=lambda each: each.filter.time_us)
         for first in range(0, len(due), self._model.batch):
             self._passes(due[first : first + self._model.batch], everyone, awaited=False)
             yield
+
+    def _upkeep(self, targets: Sequence[Target], everyone: Sequence[Target], hurried: bool) -> Iterator[None]:
         for target in targets:
             if (
                 (not hurried and target.view.update_template())
@@ -63,7 +75,8 @@ class Scheduler:
                 stride_us = min(each.view.stride_us() for each in targets)
         for target in targets:
             target.feed(end, now_us)
-        if overdue := [each for each in targets if each.urgency == Urgency.OVERDUE]:
+        pressing = (each for each in targets if each.is_getting_away) if self.is_short_of_time else targets
+        if overdue := [each for each in pressing if each.urgency == Urgency.OVERDUE]:
             self._passes(overdue, everyone)
 
     def _passes(self, targets: Sequence[Target], everyone: Sequence[Target], awaited: bool = True) -> None:

@@ -140,6 +140,11 @@ class Target:
     def urgency(self) -> Urgency:
         return Urgency.NONE if self._gaps.in_doubt or self.point else self.view.urgency(self.now_us)
 
+    @property
+    def is_getting_away(self) -> bool:
+        """Whether it has gone too far or too long without a pass, however few or many its events."""
+        return self.now_us - self.filter.time_us >= min(self.view.stride_us(), self._parameters.timeout_us)
+
     def track(self, now_us: int) -> Track:
         state, score, motion = self.filter.state, self.filter.score, self.kinematics
         if state == State.TRACKING:

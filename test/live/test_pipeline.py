@@ -7,6 +7,7 @@ import pytest
 import samples
 from orbit import FIRST_BOX, SIDE, Orbit
 
+from sftrack_ros.core.rect import Rect
 from sftrack_ros.core.track import State
 from sftrack_ros.events.array import make_events
 from sftrack_ros.events.messages import Message, parse_array, parse_packet
@@ -135,3 +136,20 @@ def test_any_bytes_give_sound_answers_and_rising_stamps(bench, encoding):
     for track, tracks, stamp_ns, frame_id, size in bench.answers:
         assert np.isfinite([*track.box, *track.velocity]).all() and max(track.box[2:]) <= 2 * max(*size, SIDE)
         assert wire.pack_targets(stamp_ns, frame_id, track.t, tracks)
+
+
+def test_several_targets_share_the_time_while_packets_wait_and_are_still_followed(monkeypatch):
+    orbit, tracker, calls = Orbit(2 * SIDE, 2 * SIDE, discs=4), Tracker(2 * SIDE, 2 * SIDE, max_targets=4), []
+    run, tracker.auto_select = tracker._model.run, False
+    monkeypatch.setattr(
+        tracker._model, "run", lambda name, batch: calls.extend([name] * len(batch)) or run(name, batch)
+    )
+    for ms in range(0, 400, 4):
+        if ms == 20:
+            ids = [tracker.add_target(box) for box in orbit.boxes_at(ms)]
+        tracker.answer(orbit.events(ms, ms + 4))
+        tracker.refine(stop=lambda: True)
+    assert calls.count("accumulate") < 120  # one for each answer, not four
+    assert [track.id for track in tracker.tracks if track.state.has_target] == ids
+    for track, box in zip(tracker.tracks, orbit.boxes_at(400), strict=True):
+        assert Rect.of(track.box).overlap(Rect.of(box)) > 0.4
