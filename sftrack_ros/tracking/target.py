@@ -191,7 +191,7 @@ class Target:
         self.kinematics.correct(self.filter.box, self.filter.errors, self.now_us)
         if self.filter.state.has_target:
             self._held = self.now_us, self.filter.box, self.filter.velocity
-        if self.logit < 0 or not self.filter.sure:
+        if not self.filter.sure:
             self._backdrop.doubt()
         if self.filter.sure:
             self._search.note(self.filter.box, self.at)
