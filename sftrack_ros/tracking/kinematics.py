@@ -14,7 +14,7 @@ from sftrack_ros.features.crop import SMALLEST_VIEW
 # Each filter holds the value, rate and acceleration of three axes: the centre's x and y, and the log of the size.
 # Noises are in boxes, and in the time that the target takes to travel one, so they serve any size and pace.
 FILTERS, AXES = 4, 3
-JERKS, SIZE_JERK = (0.003, 0.12, 1.0, 0.12), 1e-5
+JERKS, SIZE_JERK = (0.003, 0.12, 1.0, 0.12), 2e-3
 BOUNCE, BOUNCE_VARIANCE = 3, 0.8  # the filter whose velocity may change at once, and by how much
 SWITCH_ODDS, BOUNCE_ODDS = 0.001, 0.003  # at each pass
 LEAST_TRAVEL = 0.01  # that a pass counts for, or a resting target could never set off
