@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Plays a recording through the real node over ROS 2, and leaves boxes and an overlay video in runs/NAME/.
-# With no recording, it plays a simulated demo and prints its score. Sets up what is missing first.
-#
+# With no recording, it plays a simulated demo of three objects, and prints the score of the given one.
+# It sets up what is missing first.
 # Usage: scripts/run.sh [RECORDING] [--box X,Y,W,H] [--start S] [--mode M] [other options of `sftrack track`]
 set -eo pipefail
 scripts=$(dirname "$(readlink -f "$0")")
@@ -20,7 +20,7 @@ else
   sftrack simulate runs/demo
   labels=runs/demo/demo.csv
   IFS=, read -r start box < <(sed -n 2p "$labels")
-  set -- --box "$box" --start "$start" "$@"
+  set -- --box "$box" --start "$start" --max-targets 3 "$@"
 fi
 
 name=$(basename "$(realpath -ms -- "$recording")")
@@ -32,4 +32,7 @@ for word in "$@"; do
 done
 
 "$scripts/isolated.sh" sftrack track "$recording" --live --output "$boxes" --video "runs/${name%.*}/overlay.mp4" "$@"
-[[ -z $labels ]] || sftrack score "$boxes" "$labels"
+if [[ $labels ]]; then # they are those of the given target, whose rows come first
+  awk -F, 'NR == 2 { id = $2 } NR == 1 || $2 == id' "$boxes" >runs/demo/given.csv
+  sftrack score runs/demo/given.csv "$labels"
+fi

@@ -44,12 +44,16 @@ class Runner(NamedTuple):
         if self.live:
             from sftrack_ros.ros.replay import follow_live
 
-            parameters = {"mode": self.mode, "model": self.model, "device": self.device}
+            parameters = {
+                "mode": self.mode,
+                "model": self.model,
+                "device": self.device,
+                "max_targets": guidance.max_targets,
+                "auto_select": guidance.auto_select,
+            }
             boxes = [box for cue in guidance.cues for box in cue.boxes]
-            if guidance.max_targets > 1 or any(cue.point or cue.detections for cue in guidance.cues):
-                raise InputError(
-                    "--live follows one target, from a box or none; leave it out for several, --point or --detections"
-                )
+            if len(boxes) > 1 or any(cue.point or cue.detections for cue in guidance.cues):
+                raise InputError("--live takes one first box at most, and no --point or --detections")
             with progress_bar(description) as advance:
                 yield follow_live(
                     recording,

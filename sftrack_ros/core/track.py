@@ -77,6 +77,10 @@ class Track(NamedTuple):
         across, down, size = (spread.after(seconds) for spread in self.spreads)
         return self._replace(t=t, box=(x + vx * seconds, y + vy * seconds, width, height), spreads=(across, down, size))
 
+    def ended(self, t: int) -> "Track":
+        """The last of a target that has been dropped."""
+        return self._replace(t=t, velocity=(0.0, 0.0), score=0.0, state=State.LOST, growth=0.0)
+
 
 class Detection(NamedTuple):
     """What another detector saw."""

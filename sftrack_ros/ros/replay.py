@@ -31,12 +31,11 @@ def follow_live(
     current: list[Track] = []
     for packet in packets(recording, period_us, [start_us]):
         no_events = packet._replace(events=packet.events[:0])
-        if not answers or answers[0].track.t > packet.end_us:
+        if not answers or answers[0].t_us > packet.end_us:
             yield Step(packet, [], None, current)
-        while answers and answers[0].track.t <= packet.end_us:
-            track, latency_ms = answers.popleft()
-            current = [track]
-            is_last = not answers or answers[0].track.t > packet.end_us
-            yield Step(packet if is_last else no_events._replace(end_us=track.t), [track], latency_ms, current)
-    for track, latency_ms in answers:
-        yield Step(no_events, [track], latency_ms, [track])
+        while answers and answers[0].t_us <= packet.end_us:
+            t_us, current, latency_ms = answers.popleft()
+            is_last = not answers or answers[0].t_us > packet.end_us
+            yield Step(packet if is_last else no_events._replace(end_us=t_us), current, latency_ms, current)
+    for _, current, latency_ms in answers:
+        yield Step(no_events, current, latency_ms, current)

@@ -3,17 +3,19 @@
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from sftrack.msg import Targets
 from sftrack.msg import Track as TrackMessage
 from sftrack.srv import SetTarget
 
 from sftrack_ros.core.track import Box, State, Track
 from sftrack_ros.errors import InputError
+from sftrack_ros.evaluation.guidance import given_track
 from sftrack_ros.events.codecs.evt3_words import WRAP_US
 from sftrack_ros.live.player_packets import Packet, cut_packets, read_ahead
 from sftrack_ros.recordings.recording import Recording
@@ -27,7 +29,8 @@ ANSWER_TIMEOUT_S = 2
 
 
 class Answer(NamedTuple):
-    track: Track  # its `t` is when it arrived, in µs since the recording's first event
+    t_us: int  # when it arrived, since the recording's first event
+    tracks: list[Track]  # with that time
     latency_ms: float | None  # None if it holds no new events
 
 
@@ -38,15 +41,15 @@ def replay(
     parameters: Mapping[str, Any],
     advance: Callable[[float], object],
 ) -> list[Answer]:
-    """Every answer from `start_us` on. With no box, the node picks the target."""
+    """Every answer from `start_us` on. The node picks targets for the places that the box leaves."""
     # A namespace of its own keeps the replay's boxes from a real planner, and its target from a real tracker.
     namespace = os.environ.get("SFTRACK_REPLAY_NAMESPACE", f"/replay_{os.getpid()}")
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     lead_in_us = min(start_us, LEAD_IN_US) // PERIOD_US * PERIOD_US if box else 0
     with (
-        tracker_process(namespace, {**parameters, "auto_select": box is None}) as check_tracker,
+        tracker_process(namespace, {"auto_select": box is None, **parameters}) as check_tracker,
         player_node(namespace) as node,
-        closing(_Session(node, recording, check_tracker)) as session,
+        closing(_Session(node, recording, check_tracker, parameters.get("max_targets", 1) > 1)) as session,
     ):
         packets = cut_packets(recording, PERIOD_US, start_us - lead_in_us)
         for packet in session.play(read_ahead(packets, PERIOD_US), box, start_us):
@@ -57,16 +60,20 @@ def replay(
 
 
 class _Session:
-    def __init__(self, node: Node, recording: Recording, check_tracker: Callable[[], None]) -> None:
+    def __init__(self, node: Node, recording: Recording, check_tracker: Callable[[], None], several: bool) -> None:
         self.answers: list[Answer] = []
         self._check_tracker = check_tracker
         self._heard = self._started = False
+        self._given_id = 0
         self._unanswered: deque[tuple[int, float]] = deque()  # each packet's newest event, and when it left
         self._executor = SingleThreadedExecutor(context=node.context)
         self._executor.add_node(node)
         self._player = Player(node, "events", recording.width, recording.height, idle=self._executor.spin_once)
         self._set_target = node.create_client(SetTarget, "sftrack/set_target")
-        node.create_subscription(TrackMessage, "sftrack/track", self._receive, 1000)
+        if several:
+            node.create_subscription(Targets, "sftrack/targets", lambda each: self._receive(each, each.targets), 1000)
+        else:
+            node.create_subscription(TrackMessage, "sftrack/track", lambda each: self._receive(each, [each]), 1000)
 
     def close(self) -> None:
         self._executor.shutdown()
@@ -96,8 +103,8 @@ class _Session:
             if not self._started and packet.end_us > start_us:
                 self._wait(lambda: not self._unanswered, ANSWER_TIMEOUT_S)
                 if box:
-                    given = Track(start_us, self._choose(box), box, (0.0, 0.0), 1.0, State.TRACKING)
-                    self.answers.append(Answer(given, None))
+                    self._given_id = self._choose(box)
+                    self.answers.append(Answer(start_us, [given_track(start_us, self._given_id, box)], None))
                 self._started = True
                 self._player.seek(start_us)
             yield packet
@@ -111,16 +118,29 @@ class _Session:
             raise InputError(call.result().reason)
         return int(call.result().id)
 
-    def _receive(self, message: TrackMessage) -> None:
+    def _receive(self, message: TrackMessage | Targets, targets: Sequence[Any]) -> None:
         self._heard = True
         latency_ms = None
         while self._unanswered and (message.sensor_time_us - self._unanswered[0][0]) % WRAP_US < WRAP_US // 2:
             latency_ms = 1e3 * (time.perf_counter() - self._unanswered.popleft()[1])
-        predates_target = self.answers and message.id < self.answers[0].track.id
-        if self._started and not predates_target and message.state != State.IDLE:
-            box, velocity = (message.x, message.y, message.width, message.height), (message.vx, message.vy)
-            track = Track(self._player.now_us(), message.id, box, velocity, message.score, State(message.state))
-            self.answers.append(Answer(track, latency_ms))
+        now_us = self._player.now_us() if self._started else 0
+        tracks = [
+            Track(
+                now_us,
+                each.id,
+                (each.x, each.y, each.width, each.height),
+                (each.vx, each.vy),
+                each.score,
+                State(each.state),
+            )
+            for each in targets
+            if each.state != State.IDLE
+        ]
+        if self._started and (tracks[0].id if tracks else 0) >= self._given_id:  # or it predates the box
+            before = self.answers[-1].tracks if self.answers else []
+            gone = (old for old in before if old.state.has_target and old.id not in {new.id for new in tracks})
+            if tracks := tracks + [old.ended(now_us) for old in gone]:
+                self.answers.append(Answer(now_us, tracks, latency_ms))
 
     def _wait(self, condition: Callable[[], object], timeout_s: float) -> bool:
         deadline = time.monotonic() + timeout_s

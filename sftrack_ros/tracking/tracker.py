@@ -222,7 +222,7 @@ class Tracker:
         """A target that has gone ends as lost."""
         told, self._told = self._told, {target.id: target.track(now_us) for target in self._targets}
         gone = (old for id, old in told.items() if id not in self._told and old.state.has_target)
-        ends = [old._replace(t=now_us, velocity=(0.0, 0.0), score=0.0, state=State.LOST) for old in gone]
+        ends = [old.ended(now_us) for old in gone]
         return ends + [new for id, new in self._told.items() if id not in told or new[1:7] != told[id][1:7]]
 
     @property

@@ -202,7 +202,7 @@ def test_frames_go_to_cvat_and_its_export_serves_as_labels(folder):
         ("track ring.raw --point 1,2 --point 3,4", "give it once"),
         ("track ring.raw --max-targets 65", "1 to 64"),
         ("track ring.raw --box 1,2,30,40 --point 9,9 --max-targets 1", "2 targets are given"),
-        ("track ring.raw --live --max-targets 2", "--live follows one target"),
+        ("track ring.raw --live --point 5,5", "--live takes one first box"),
         ("track ring.raw --no-auto-select", "nothing to follow"),
         ("track ring.raw --detections ms.txt", "run to 400 s, but the recording lasts 0.5 s"),
         ("track ring.raw --detections far.txt", "far.txt, line 1: the box 500,100,40,40 lies outside"),

@@ -35,3 +35,10 @@ def test_the_live_node_follows_the_first_box_and_each_answer_counts_from_its_arr
 def test_a_failed_replay_names_the_cause(moving_square, box, start, parameters, cause):
     with pytest.raises(InputError, match=cause):
         list(follow_live(open_recording(moving_square.path), box, start, parameters=parameters))
+
+
+def test_with_room_for_several_the_node_picks_and_every_answer_comes_back(moving_square):
+    steps = follow_live(open_recording(moving_square.path), None, parameters={"max_targets": 4})
+    assert [track.box for track in list(steps)[-1].current if track.state.has_target] == [
+        pytest.approx((160, 100, 40, 40), abs=15)
+    ]
