@@ -104,11 +104,12 @@ class Discovery:
                 yield from self._scheduler.catch_up(candidate, at, now_us)
 
     def _check_again(self, picked: list[Target]) -> Iterator[None]:
+        limits = self._limits
         for target in picked:
-            self._checks.setdefault(target, Check(self._limits.confirmed_above, target.filter.box, target.now_us))
-            if target in self._roster.targets and self._is_due(target, self._limits.check_travel[1]):
-                if self._check(target).evidence < self._limits.refuted_below:
-                    self._roster.remove(target.id)
+            check = self._checks.setdefault(target, Check(limits.confirmed_above, target.filter.box, target.now_us))
+            travel = limits.watch_travel[check.evidence > limits.confirmed_above]
+            if target in self._roster.targets and self._is_due(target, travel):
+                target.filter.is_backdrop = self._check(target).evidence < limits.refuted_below
                 yield
 
     def _propose(self, at: int, now_us: int) -> Iterator[None]:
@@ -141,9 +142,9 @@ class Discovery:
         stalled = candidate.filter.passes - check.passes > limits.check_passes or (
             len(self._candidates) >= self._most_candidates and now_us - check.time_us > limits.patience_us[-1]
         )
-        if stalled or not is_free or candidate.filter.state == State.LOST or check.evidence < 0:
+        if stalled or not is_free or candidate.filter.state == State.LOST or check.evidence < limits.refuted_below:
             self._candidates.remove(candidate)
-        elif self._is_due(candidate, limits.check_travel[0]):
+        elif self._is_due(candidate, limits.check_travel):
             if self._check(candidate).evidence > limits.confirmed_above and candidate.filter.sure:
                 self._candidates.remove(candidate)
                 self._scheduler.answer([candidate], candidate.at, at, now_us)
@@ -171,8 +172,10 @@ class Discovery:
         # The network takes many a piece of a moving backdrop for a mover, so there the motion decides.
         lead = own_motion(self._history, at, target.path.latest(limits.check_px), others)
         self._camera_moves += 0.2 * (lead.backdrop_shows - self._camera_moves)
-        if lead.backdrop_shows:
-            logit = min(1.5 * (lead.deviations - limits.least_lead), MOST_LOGIT * lead.is_distinct)
+        if lead.backdrop_shows and lead.is_distinct:
+            logit = 1.5 * (lead.deviations - limits.least_lead)
+        elif lead.backdrop_shows:  # a candidate's path may still be too short to tell
+            logit = -MOST_LOGIT if target.id else -FIRST_EVIDENCE
         else:
             logit = min(logit, 1.5 * lead.deviations) * (self._camera_moves < 0.6)
         fits = not found or found.box.at_least(SMALLEST_VIEW).overlap(target.filter.view) > limits.fitting_overlap
@@ -180,7 +183,9 @@ class Discovery:
         if found and check.misfits > bool(target.id):
             target.reframe(found.box.shifted(target.filter.box.x - box.x, target.filter.box.y - box.y))
             check.misfits = 0
-        check.evidence = min(check.evidence + max(min(logit, MOST_LOGIT), -MOST_LOGIT), 2 * limits.confirmed_above)
+        check.evidence = min(
+            check.evidence + max(min(logit, MOST_LOGIT), -MOST_LOGIT), limits.confirmed_above + MOST_LOGIT
+        )
         check.box, check.passes, check.time_us = target.filter.box, target.filter.passes, target.now_us
         return check
 

@@ -67,17 +67,17 @@ class Parameters:
     lead_logit: float = -1.5  # of a sweep's proposal, for a tile of its own
     candidate_logit: float = -0.5  # of that, for being followed
     confirmed_above: float = 3.0  # of the sum over the checks, for being a target
-    refuted_below: float = -5.0  # likewise for being given up again
+    refuted_below: float = -0.25  # likewise, under which a candidate is dropped and a picked target lost
     most_candidates: int = 6  # raising it finds a crowd sooner, and takes more time
     click_logit: tuple[float, float] = -1.0, 1.0  # of an object under a click: for being followed, and current at once
     click_us: int = 15_000  # between tries, while nothing shows under a click; raising it saves time
-    # A check follows this travel, of a candidate and of a target, or so many passes. Raising them saves time.
-    check_travel: tuple[float, float] = 0.2, 1.0
+    # A check follows this travel, of a candidate, or so many passes. Raising them saves time.
+    check_travel: float = 0.2
     check_side: float = 16.0  # px, which a smaller box counts as for that
     check_passes: int = 40  # a candidate that has not travelled in them is dropped
     check_px: float = 20.0  # of its path, that are compared with the backdrop's; raising it tells slower movers
     least_lead: float = 0.8  # of its own motion over the backdrop's, in standard deviations; raising it refutes more
-    # A given target is checked after this travel: in doubt, at first, and later. Raising them saves time.
+    # A target is checked after this travel: in doubt, otherwise, and once a given one is known. Raising them saves time.
     watch_travel: tuple[float, float, float] = 0.4, 1.0, 4.0
     doubt_checks: int = 4  # that a mover must pass after a doubt; raising it catches more slips onto the backdrop
 

@@ -53,7 +53,7 @@ class Roster:
         if nearest and nearest.distance_to(target.filter.box, now_us) < self._limits.return_distance:
             self.replace(nearest, target)
             return
-        if not self.room and (stale := self._stale(now_us)):
+        if not self.room and (stale := self._stale(now_us) or [each for each in lost if each.filter.is_backdrop]):
             self.targets.remove(stale[0])
         if self.room:
             self.targets.append(target)
