@@ -28,7 +28,7 @@ def _show_version(asked: bool) -> None:
 def _options(
     version: Annotated[bool, typer.Option("--version", help="Show the version.", callback=_show_version)] = False,
 ) -> None:
-    """Follow one object in an event camera's stream."""
+    """Follow objects in an event camera's stream."""
 
 
 def make_app() -> typer.Typer:

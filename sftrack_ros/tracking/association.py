@@ -48,5 +48,5 @@ def _fit(detection: Detection, target: Target, time_us: int, limits: Parameters)
     if overlap > limits.matching_overlap and (target.filter.state.has_target or same_class or not target.class_id):
         return overlap + 0.1 * same_class
     if same_class and not target.filter.state.has_target:
-        return limits.matching_overlap * max(1 - target.distance_to(box, time_us) / limits.return_distance, 0)
+        return limits.matching_overlap * max(1 - target.sighting.distance_to(box, time_us) / limits.return_distance, 0)
     return 0

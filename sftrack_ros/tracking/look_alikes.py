@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from sftrack_ros.core.rect import Rect
 from sftrack_ros.core.track import State
+from sftrack_ros.tracking.neighbours import move_together
 from sftrack_ros.tracking.parameters import Parameters
 from sftrack_ros.tracking.proposals import Proposals
 from sftrack_ros.tracking.scheduler import Scheduler
@@ -53,7 +54,8 @@ class LookAlikes:
     def _matters(self, other: Target, targets: Sequence[Target]) -> bool:
         """It does near a target, and anywhere while one is sought, unless it has come to share a target's object."""
         limits, view = self._limits, other.filter.view
-        if any(view.overlap(each.filter.view) > limits.same_overlap and each.moves_with(other) for each in targets):
+        covered = (each for each in targets if view.overlap(each.filter.view) > limits.same_overlap)
+        if any(move_together(each, other, limits.together_travel) for each in covered):
             return False
         distances = (max(map(abs, each.filter.view.change_to(view)[:2])) * each.filter.sure for each in targets)
         return other.filter.state != State.LOST and min(distances) < limits.look_alike_reach

@@ -3,6 +3,7 @@
 from collections.abc import Container
 
 from sftrack_ros.errors import InputError
+from sftrack_ros.tracking.neighbours import move_together
 from sftrack_ros.tracking.parameters import Parameters
 from sftrack_ros.tracking.target import Origin, Target
 
@@ -49,8 +50,8 @@ class Roster:
     def add_picked(self, target: Target, now_us: int) -> None:
         """It is a lost one that it resembles, if that could have come here. Otherwise it needs a free place."""
         lost = [other for other in self._of(Origin.PICKED) if other.lost_for(now_us)]
-        nearest = min(lost, key=lambda other: other.distance_to(target.filter.box, now_us), default=None)
-        if nearest and nearest.distance_to(target.filter.box, now_us) < self._limits.return_distance:
+        nearest = min(lost, key=lambda other: other.sighting.distance_to(target.filter.box, now_us), default=None)
+        if nearest and nearest.sighting.distance_to(target.filter.box, now_us) < self._limits.return_distance:
             self.replace(nearest, target)
             return
         if not self.room and (stale := self._stale(now_us) or [each for each in lost if each.filter.is_backdrop]):
@@ -79,7 +80,9 @@ class Roster:
     def _resolve(self, elder: Target, younger: Target) -> None:
         smaller, larger = sorted((elder, younger), key=lambda each: each.filter.box.area)
         coincide = elder.filter.view.overlap(younger.filter.view) > self._limits.same_overlap
-        if not (coincide or younger.origin == Origin.PICKED) or not smaller.moves_with(larger):
+        if not (coincide or younger.origin == Origin.PICKED) or not move_together(
+            smaller, larger, self._limits.together_travel
+        ):
             return
         if younger.origin != Origin.PICKED:
             worse = min(elder, younger, key=lambda each: each.logit)

@@ -6,6 +6,7 @@ from sftrack_ros.core.track import Mode
 from sftrack_ros.features.history import History
 from sftrack_ros.inference.model import Model
 from sftrack_ros.model.config import NETWORKS
+from sftrack_ros.tracking.neighbours import meet
 from sftrack_ros.tracking.target import Target
 from sftrack_ros.tracking.turns import Turns
 from sftrack_ros.tracking.view import Urgency
@@ -83,7 +84,7 @@ class Scheduler:
         sharers = max(sum(target.id > 0 for target in everyone), 1)
         due = {target: target.network(self.mode, awaited, sharers) for target in targets}
         for target in targets:
-            target.meet(everyone)
+            meet(target, everyone)
         for network in NETWORKS:
             chosen = [target for target in due if due[target] == network]
             batch = {target: inputs for target in chosen if (inputs := target.pass_inputs(network))}

@@ -7,7 +7,7 @@ from enum import IntEnum
 from numpy.typing import NDArray
 
 from sftrack_ros.core.rect import Rect
-from sftrack_ros.core.track import Mode, Spread, State, Track
+from sftrack_ros.core.track import Mode, State, Track
 from sftrack_ros.features.crop import SMALLEST_VIEW
 from sftrack_ros.features.history import NEVER_US, History
 from sftrack_ros.features.inputs import Arrays
@@ -19,6 +19,7 @@ from sftrack_ros.tracking.kinematics import Kinematics
 from sftrack_ros.tracking.parameters import Parameters
 from sftrack_ros.tracking.path import Path
 from sftrack_ros.tracking.search import Search
+from sftrack_ros.tracking.sighting import Sighting
 from sftrack_ros.tracking.view import Crop, Urgency, View
 from sftrack_ros.tracking.window_view import SPEED_KNOWN_AFTER
 
@@ -53,7 +54,7 @@ class Target:
     def _begin(self, at: int, now_us: int) -> None:
         self._first, self.at, self.now_us = 0, at, now_us  # it reads the events from one number up to the other
         self._slow_us, self._searched, self._rested = now_us, (at, now_us), False
-        self.path, self._held = Path(now_us, self.filter.box), (now_us, self.filter.box, (0.0, 0.0))
+        self.path, self.sighting = Path(now_us, self.filter.box), Sighting(now_us, self.filter.box)
         self.kinematics = Kinematics(self.filter.box)
         self._gaps, self._search = Gaps(self._history, at), Search(self._history, self.filter.box, at)
 
@@ -76,41 +77,7 @@ class Target:
             self.reframe(detected.shifted(self.filter.box.x - then.x, self.filter.box.y - then.y))
 
     def lost_for(self, now_us: int) -> int:
-        return 0 if self.filter.state.has_target else max(now_us - self._held[0], 1)
-
-    def distance_to(self, box: Rect, now_us: int) -> float:
-        """In boxes, from the way that it has gone since it was last held, if it has kept its course."""
-        held_us, held, (vx, vy) = self._held
-        way = complex(vx, vy) * min(now_us - held_us, self._parameters.patience_us[-1])
-        offset = complex(box.x - held.x, box.y - held.y)
-        along = min(max((offset / way).real, 0), 1) if way else 0
-        view, other = held.at_least(SMALLEST_VIEW), box.at_least(SMALLEST_VIEW)
-        return abs(offset - along * way) / max(view[2:]) + abs(math.log(other.area / view.area))
-
-    def meet(self, others: Sequence["Target"]) -> None:
-        """Note the targets that its next crop may show. A far larger one is only its backdrop."""
-        x, y, width, height = view = self.filter.view
-        self.neighbours = [
-            other
-            for other in others
-            if abs((box := other.filter.box).x - x) < 1.2 * width + box.width / 2
-            and abs(box.y - y) < 1.2 * height + box.height / 2
-            and other is not self
-            and other.filter.state.has_target
-        ]
-        self.filter.neighbours = [
-            each.box_at(self.now_us) for each in self.neighbours if each.filter.box.area < 4 * view.area
-        ]
-
-    def moves_with(self, other: "Target") -> bool:
-        """Whether the two have touched and kept their distance over a long way."""
-        view, other_view = self.filter.view, other.filter.view
-        if view.shared_area(other_view) < 0.1 * view.area:
-            return False
-        travel = self._parameters.together_travel * min(view[2:])
-        (then_us, then), *_ = self.path.latest(travel)
-        gaps = [complex(a.x - b.x, a.y - b.y) for a, b in ((view, other_view), (then, other.path.at(then_us)))]
-        return math.dist(then[:2], view[:2]) > travel and abs(gaps[0] - gaps[1]) < 0.35 * math.sqrt(view.area)
+        return 0 if self.filter.state.has_target else max(now_us - self.sighting.time_us, 1)
 
     def restart(self) -> None:
         """Go on in another stream, where the target may be anywhere."""
@@ -156,15 +123,8 @@ class Target:
                 rates = velocity.real, velocity.imag
                 return Track(now_us, self.id, box.box, rates, score, state, self.class_id, motion.growth, spreads)
             state, score = State.LOST, min(score, DOUBTED)
-        spreads = motion.spreads if state == State.STILL else self._unseen_spreads(now_us)
+        spreads = motion.spreads if state == State.STILL else self.sighting.spreads(now_us)
         return Track(now_us, self.id, self.filter.box.box, (0.0, 0.0), score, state, self.class_id, 0.0, spreads)
-
-    def _unseen_spreads(self, now_us: int) -> tuple[Spread, Spread, Spread]:
-        """It may have gone on in any direction, at the speed that it had, or set off at a box a second."""
-        held_us, box, velocity = self._held
-        speed, seconds = 1e6 * math.hypot(*velocity) + max(box[2:]), min(max(now_us - held_us, 0) / 1e6, 60)
-        across, down = (Spread((side / 2) ** 2, 0, speed**2).after(seconds) for side in box[2:])
-        return across, down, Spread(0.1, 0, 1).after(seconds)
 
     def network(self, mode: Mode, awaited: bool, sharers: int) -> str:
         """That of the next pass. `awaited` says that the answer waits for it. So many targets share the slow one."""
@@ -190,7 +150,7 @@ class Target:
         self.path.add(self.now_us, self.filter.box)
         self.kinematics.correct(self.filter.box, self.filter.errors, self.now_us)
         if self.filter.state.has_target:
-            self._held = self.now_us, self.filter.box, self.filter.velocity
+            self.sighting = Sighting(self.now_us, self.filter.box, self.filter.velocity)
         if not self.filter.sure:
             self._backdrop.doubt()
         if self.filter.sure:
