@@ -3,7 +3,7 @@
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from typing import Any, NamedTuple
 
@@ -70,10 +70,8 @@ class _Session:
         self._executor.add_node(node)
         self._player = Player(node, "events", recording.width, recording.height, idle=self._executor.spin_once)
         self._set_target = node.create_client(SetTarget, "sftrack/set_target")
-        if several:
-            node.create_subscription(Targets, "sftrack/targets", lambda each: self._receive(each, each.targets), 1000)
-        else:
-            node.create_subscription(TrackMessage, "sftrack/track", lambda each: self._receive(each, [each]), 1000)
+        kind, topic = (Targets, "sftrack/targets") if several else (TrackMessage, "sftrack/track")
+        node.create_subscription(kind, topic, self._receive, 1000)
 
     def close(self) -> None:
         self._executor.shutdown()
@@ -118,7 +116,7 @@ class _Session:
             raise InputError(call.result().reason)
         return int(call.result().id)
 
-    def _receive(self, message: TrackMessage | Targets, targets: Sequence[Any]) -> None:
+    def _receive(self, message: Any) -> None:
         self._heard = True
         latency_ms = None
         while self._unanswered and (message.sensor_time_us - self._unanswered[0][0]) % WRAP_US < WRAP_US // 2:
@@ -133,7 +131,7 @@ class _Session:
                 each.score,
                 State(each.state),
             )
-            for each in targets
+            for each in (message.targets if isinstance(message, Targets) else [message])
             if each.state != State.IDLE
         ]
         if self._started and (tracks[0].id if tracks else 0) >= self._given_id:  # or it predates the box

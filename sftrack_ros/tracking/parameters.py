@@ -77,7 +77,7 @@ class Parameters:
     check_passes: int = 40  # a candidate that has not travelled in them is dropped
     check_px: float = 20.0  # of its path, that are compared with the backdrop's; raising it tells slower movers
     least_lead: float = 0.8  # of its own motion over the backdrop's, in standard deviations; raising it refutes more
-    # A target is checked after this travel: in doubt, otherwise, and once a given one is known. Raising them saves time.
+    # Between a target's checks: in doubt, otherwise, and once a given one is known. Raising them saves time.
     watch_travel: tuple[float, float, float] = 0.4, 1.0, 4.0
     doubt_checks: int = 4  # that a mover must pass after a doubt; raising it catches more slips onto the backdrop
 
