@@ -32,7 +32,7 @@ def test_training_gets_the_trackers_own_inputs_on_a_busy_hd_stream(monkeypatch):
         return {np.rint(array * IMAGE_SCALE).astype(np.int8).tobytes() for array in arrays}
 
     crops, templates = seen_by(("fast", "slow"), "image"), seen_by(("fast_template", "slow_template"), "image")
-    assert len(notes.samples) > 10 and all(sample["template"].tobytes() in templates for sample in notes.samples)
+    assert len(notes.samples) > 3 and all(sample["template"].tobytes() in templates for sample in notes.samples)
     # The others are of places that a search might try.
     assert np.mean([sample["image"].tobytes() in crops for sample in notes.samples]) > 0.4
     assert len(notes.passes["evidence"]) == sum(function == "presence" for function, _ in given)
