@@ -52,7 +52,7 @@ class Stage(LightningModule):
 
     def training_step(self, batch: Any) -> Tensor:
         number = self.global_step * self.trainer.world_size + self.global_rank
-        torch.manual_seed(self._work.seed << 32 | number)  # so that a resumed run drops out as it would have
+        torch.manual_seed(hash((self._work.seed, number)))  # so that a resumed run drops out as it would have
         losses = self.recipe.losses(self.model, self._work, self.adapter, batch)
         loss = torch.stack(list(losses.values())).sum()
         if (self.global_step + 1) % self.log_period == 0:  # logging takes as long as a step on a GPU
