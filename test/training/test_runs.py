@@ -14,7 +14,7 @@ from sftrack_ros.inference.onnx_model import OnnxModel
 from sftrack_ros.simulation.scenes import SCENES
 from sftrack_ros.simulation.stage import film
 from sftrack_ros.training import batches
-from sftrack_ros.training.recorder import IMAGE_SCALE
+from sftrack_ros.training.recorder import IMAGE_SCALE, RecordingTarget
 from sftrack_ros.training.runs import Runner, write_runs
 
 
@@ -25,6 +25,8 @@ def test_training_gets_the_trackers_own_inputs_on_a_busy_hd_stream(monkeypatch):
     footage, runner, given, run = film(scene, rng), Runner(WEIGHTS, 48), [], OnnxModel.run
     assert len(footage.events) > 20e6 * footage.times_us[-1] / 1e6
     monkeypatch.setattr(OnnxModel, "run", lambda *call: given.append(call[1:]) or run(*call))
+    probes, probe = [], RecordingTarget._probe
+    monkeypatch.setattr(RecordingTarget, "_probe", lambda *call: probes.append(call) or probe(*call))
     notes = runner.run(footage, rng)
 
     def seen_by(functions, name):
@@ -34,7 +36,7 @@ def test_training_gets_the_trackers_own_inputs_on_a_busy_hd_stream(monkeypatch):
     crops, templates = seen_by(("fast", "slow"), "image"), seen_by(("fast_template", "slow_template"), "image")
     assert len(notes.samples) > 3 and all(sample["template"].tobytes() in templates for sample in notes.samples)
     # The others are of places that a search might try.
-    assert np.mean([sample["image"].tobytes() in crops for sample in notes.samples]) > 0.4
+    assert sum(sample["image"].tobytes() in crops for sample in notes.samples) == len(notes.samples) - len(probes) > 0
     assert len(notes.passes["evidence"]) == sum(function == "presence" for function, _ in given)
 
 
