@@ -1,5 +1,6 @@
 """What the tracker answers."""
 
+from collections.abc import Container, Iterable
 from enum import IntEnum
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -77,9 +78,11 @@ class Track(NamedTuple):
         across, down, size = (spread.after(seconds) for spread in self.spreads)
         return self._replace(t=t, box=(x + vx * seconds, y + vy * seconds, width, height), spreads=(across, down, size))
 
-    def ended(self, t: int) -> "Track":
-        """The last of a target that has been dropped."""
-        return self._replace(t=t, velocity=(0.0, 0.0), score=0.0, state=State.LOST, growth=0.0)
+
+def endings(before: Iterable[Track], ids: Container[int], t: int) -> list[Track]:
+    """A last, lost track for each current one whose target is no longer among `ids`."""
+    gone = (old for old in before if old.state.has_target and old.id not in ids)
+    return [old._replace(t=t, velocity=(0.0, 0.0), score=0.0, state=State.LOST, growth=0.0) for old in gone]
 
 
 class Detection(NamedTuple):

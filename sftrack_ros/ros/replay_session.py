@@ -13,7 +13,7 @@ from sftrack.msg import Targets
 from sftrack.msg import Track as TrackMessage
 from sftrack.srv import SetTarget
 
-from sftrack_ros.core.track import Box, State, Track
+from sftrack_ros.core.track import Box, State, Track, endings
 from sftrack_ros.errors import InputError
 from sftrack_ros.evaluation.guidance import given_track
 from sftrack_ros.events.codecs.evt3_words import WRAP_US
@@ -136,8 +136,7 @@ class _Session:
         ]
         if self._started and (tracks[0].id if tracks else 0) >= self._given_id:  # or it predates the box
             before = self.answers[-1].tracks if self.answers else []
-            gone = (old for old in before if old.state.has_target and old.id not in {new.id for new in tracks})
-            if tracks := tracks + [old.ended(now_us) for old in gone]:
+            if tracks := tracks + endings(before, {track.id for track in tracks}, now_us):
                 self.answers.append(Answer(now_us, tracks, latency_ms))
 
     def _wait(self, condition: Callable[[], object], timeout_s: float) -> bool:

@@ -8,7 +8,6 @@ from sftrack_ros.core.rect import Rect
 from sftrack_ros.core.track import State
 from sftrack_ros.features.crop import SMALLEST_VIEW
 from sftrack_ros.features.history import NEVER_US, History
-from sftrack_ros.inference.loading import open_model
 from sftrack_ros.inference.model import Model
 from sftrack_ros.tracking.backdrop import own_motion
 from sftrack_ros.tracking.parameters import Parameters
@@ -35,7 +34,7 @@ class Check:
 
 
 class Discovery:
-    """`follow` makes one of the tracker's own targets. Candidates are always the compact model's."""
+    """`model` is a compact one. `follow` makes a target of the tracker's, unless that `adopts` a candidate as it is."""
 
     def __init__(
         self,
@@ -44,9 +43,10 @@ class Discovery:
         limits: Parameters,
         roster: Roster,
         follow: Callable[[Origin, Rect, int, int], Target],
+        adopts: bool,
     ) -> None:
         self._history, self._limits, self._roster, self._follow = history, limits, roster, follow
-        self._model, self._adopts = open_model(None, "cpu") if model.framing else model, not model.framing
+        self._model, self._adopts = model, adopts
         self.proposals, self._scheduler = Proposals(self._model, history), Scheduler(self._model, history, "hybrid")
         self._candidates: list[Target] = []
         self._checks: dict[Target, Check] = {}
@@ -97,6 +97,10 @@ class Discovery:
     def _most_candidates(self) -> int:
         return min(self._roster.room + 3, self._limits.most_candidates)
 
+    @property
+    def _taken(self) -> list[Rect]:
+        return [target.filter.box for target in (*self._roster.current, *self._candidates)]
+
     def _follow_candidates(self, at: int, now_us: int) -> Iterator[None]:
         for candidate in sorted(self._candidates, key=lambda each: each.now_us):
             yield from self._try(candidate, at, now_us)
@@ -115,7 +119,7 @@ class Discovery:
     def _propose(self, at: int, now_us: int) -> Iterator[None]:
         if len(self._candidates) >= self._most_candidates:
             return
-        limits, taken = self._limits, [target.filter.box for target in (*self._roster.current, *self._candidates)]
+        limits, taken = self._limits, self._taken
         if not self._leads and self._sweep(at, now_us):
             yield
         self._leads = [
@@ -132,8 +136,7 @@ class Discovery:
 
     def _sweep(self, at: int, now_us: int) -> bool:
         if is_due := now_us >= self._swept_us + self._limits.search_us:
-            taken = [target.filter.box for target in (*self._roster.current, *self._candidates)]
-            self._swept_us, self._leads = now_us, self.proposals.sweep(at, taken)
+            self._swept_us, self._leads = now_us, self.proposals.sweep(at, self._taken)
         return is_due
 
     def _try(self, candidate: Target, at: int, now_us: int) -> Iterator[None]:
@@ -172,14 +175,14 @@ class Discovery:
         # The network takes many a piece of a moving backdrop for a mover, so there the motion decides.
         lead = own_motion(self._history, at, target.path.latest(limits.check_px), others)
         self._camera_moves += 0.2 * (lead.backdrop_shows - self._camera_moves)
-        if lead.backdrop_shows and lead.is_distinct:
+        if lead.is_distinct:
             logit = 1.5 * (lead.deviations - limits.least_lead)
         elif lead.backdrop_shows:  # a candidate's path may still be too short to tell
             logit = -MOST_LOGIT if target.id else -FIRST_EVIDENCE
         else:
             logit = min(logit, 1.5 * lead.deviations) * (self._camera_moves < 0.6)
-        fits = not found or found.box.at_least(SMALLEST_VIEW).overlap(target.filter.view) > limits.fitting_overlap
-        check.misfits = 0 if fits or not found or found.object_logit < 0 else check.misfits + 1
+        fits = found and found.box.at_least(SMALLEST_VIEW).overlap(target.filter.view) > limits.fitting_overlap
+        check.misfits = check.misfits + 1 if found and not fits and found.object_logit >= 0 else 0
         if found and check.misfits > bool(target.id):
             target.reframe(found.box.shifted(target.filter.box.x - box.x, target.filter.box.y - box.y))
             check.misfits = 0

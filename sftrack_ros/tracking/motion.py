@@ -40,7 +40,9 @@ class MotionFilter(Filter):
             trust *= min(max((verdict.found - low) / (high - low), 0), 1)
         # Passes on much the same events repeat one error, which must not add up.
         fresh = activity.inside / self.view.area + self.speed * span_us
-        freedom = [self._freedom(half) for half in limits.half_gain_crowding]
+        # Where a neighbour covers the box, the events say little, and the motion must carry it.
+        crowding = max((box.shared_area(other) / sqrt(box.area * other.area) for other in self.neighbours), default=0)
+        freedom = [1 / (1 + (crowding / half) ** 2) for half in limits.half_gain_crowding]
         shares = (-expm1(-fresh / limits.full_activity[axis // 2]) * freedom[axis // 2] for axis in range(4))
         gains = (
             trust * share / (1 + (error / half_error) ** 4) for share, error in zip(shares, seen.errors, strict=True)
@@ -64,12 +66,6 @@ class MotionFilter(Filter):
         refused = self._on_trial and self.state == State.LOST and seen.logit < 0
         self._judge(min(verdict.present, DOUBTED) if refused else verdict.present, moving > 0.5 and not self.only_noise)
         self._on_trial &= not self.sure
-
-    def _freedom(self, half: float) -> float:
-        """Where a neighbour covers the box, the events say little, and the motion must carry it."""
-        box = self.box
-        crowding = max((box.shared_area(other) / sqrt(box.area * other.area) for other in self.neighbours), default=0)
-        return 1 / (1 + (crowding / half) ** 2)
 
     def _try(self, seen: Estimate, moving: bool) -> None:
         """The presence model cannot tell a found target from its twin, and may doubt it for ever. After a run of close

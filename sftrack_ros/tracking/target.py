@@ -151,11 +151,11 @@ class Target:
         self.kinematics.correct(self.filter.box, self.filter.errors, self.now_us)
         if self.filter.state.has_target:
             self.sighting = Sighting(self.now_us, self.filter.box, self.filter.velocity)
-        if not self.filter.sure:
-            self._backdrop.doubt()
         if self.filter.sure:
             self._search.note(self.filter.box, self.at)
             self._rested = self.filter.state == State.STILL and self.filter.seen
+        else:
+            self._backdrop.doubt()
         return seen
 
     def accumulation_inputs(self) -> Arrays | None:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from sftrack_ros.core.rect import Rect
 from sftrack_ros.core.settings import check_box, check_point, check_setting
-from sftrack_ros.core.track import DEFAULT_MODE, Box, Detection, Mode, State, Track
+from sftrack_ros.core.track import DEFAULT_MODE, Box, Detection, Mode, State, Track, endings
 from sftrack_ros.errors import InputError
 from sftrack_ros.events.array import EVENT, Events, as_events, plain
 from sftrack_ros.events.limits import check_size
@@ -51,6 +51,7 @@ class Tracker:
     ) -> None:
         self._model, self._history, self._parameters = open_model(model, device), History(*SIZE), parameters
         self._scheduler = Scheduler(self._model, self._history, check_setting("mode", mode))
+        self._compact = open_model(None, "cpu") if self._model.framing else self._model  # it finds movers for base too
         self._roster = Roster(check_setting("max_targets", max_targets), parameters)
         self.auto_select, self.shed_events, self._frames, self._polarities = auto_select, 0, None, set[float]()
         self._warm_up()
@@ -146,7 +147,9 @@ class Tracker:
     def restart(self, width: int, height: int, keep_target: bool) -> None:
         """The stream has begun again, or changed its size. A kept target is lost, and is searched for."""
         self._history.reset(*check_size(width, height))
-        self._discovery = Discovery(self._model, self._history, self._parameters, self._roster, self._new_target)
+        self._discovery = Discovery(
+            self._compact, self._history, self._parameters, self._roster, self._new_target, self._compact is self._model
+        )
         self._look_alikes = LookAlikes(
             self._discovery.proposals,
             Scheduler(self._model, self._history, "fast"),
@@ -221,8 +224,7 @@ class Tracker:
     def _changes(self, now_us: int) -> list[Track]:
         """A target that has gone ends as lost."""
         told, self._told = self._told, {target.id: target.track(now_us) for target in self._targets}
-        gone = (old for id, old in told.items() if id not in self._told and old.state.has_target)
-        ends = [old.ended(now_us) for old in gone]
+        ends = endings(told.values(), self._told, now_us)
         return ends + [new for id, new in self._told.items() if id not in told or new[1:7] != told[id][1:7]]
 
     @property

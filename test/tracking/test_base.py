@@ -8,6 +8,7 @@ import pytest
 
 from sftrack_ros import State, Tracker
 from sftrack_ros.events.array import make_events
+from sftrack_ros.inference.loading import open_model
 from sftrack_ros.inference.model import Framing
 from sftrack_ros.model.checkpoint import save_model
 
@@ -38,8 +39,10 @@ class InkFinder:
 def following(monkeypatch):
     def make(mode="fast", own_frames=None):
         model = InkFinder()
-        monkeypatch.setattr("sftrack_ros.tracking.tracker.open_model", lambda path, device: model)
-        tracker = Tracker(346, 260, mode, auto_select=False, frames=own_frames)
+        monkeypatch.setattr(
+            "sftrack_ros.tracking.tracker.open_model", lambda path, device: model if path else open_model(path, device)
+        )
+        tracker = Tracker(346, 260, mode, model="ink", auto_select=False, frames=own_frames)
         model.calls.clear()
         tracker.update(ring(0, 10_001))
         tracker.set_target(BOX)
