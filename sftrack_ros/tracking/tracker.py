@@ -208,12 +208,14 @@ class Tracker:
         self._roster.resolve_doubles()
         self._roster.drop_stale(self._answered[1])
         # Where there is room, a look-alike becomes a target itself.
-        if unaided := hurried or self._model.framing or not self._targets or (self.auto_select and self._roster.room):
+        if unaided := self._model.framing or not self._targets or (self.auto_select and self._roster.room):
             self._look_alikes.followed.clear()
-        short_of_time = self._scheduler.is_short_of_time and not self._look_alikes.followed
+        put_off = not unaided and (hurried or self._scheduler.is_short_of_time) and not self._look_alikes.followed
         return self._turns.of(
             lambda: self._scheduler.slices(self._targets, hurried, self._look_alikes.followed),
-            lambda: self._look_alikes.slices(() if unaided or short_of_time else self._targets, *self._answered),
+            lambda: (
+                iter(()) if put_off else self._look_alikes.slices(() if unaided else self._targets, *self._answered)
+            ),
             lambda: self._discovery.slices(*self._answered, self.auto_select),
         )
 
