@@ -1,10 +1,9 @@
 """The compact model's filter: each pass corrects the box as far as its error and the presence model allow."""
 
-from math import exp, expm1, hypot, sqrt, tanh
+from math import exp, expm1, sqrt, tanh
 
 from sftrack_ros.core.rect import Rect
 from sftrack_ros.core.track import State
-from sftrack_ros.features.crop import SMALLEST_VIEW
 from sftrack_ros.features.window import Activity
 from sftrack_ros.inference.model import Model
 from sftrack_ros.tracking.filter import DOUBTED, Estimate, Filter
@@ -19,7 +18,6 @@ TELLING_EVENTS = 16  # fewer may hide a faint target, however evenly they fall
 class MotionFilter(Filter):
     def __init__(self, model: Model, box: Rect, now_us: int, sensor: tuple[int, int], parameters: Parameters) -> None:
         super().__init__(box, now_us, sensor, parameters)
-        self.surprise = 0.0  # in boxes, how far the last pass found it from its prediction
         self.only_noise = False  # whether nothing else has come since it was set
         self._model, self.presence, self._on_trial, self._matches = model, Presence(model, self), False, 0
         self._recent = [0.0] * 4  # fading sums of the steps' x and y, their µs and their events
@@ -33,7 +31,6 @@ class MotionFilter(Filter):
     def correct(self, seen: Estimate | None, around: Rect, now_us: int, activity: Activity) -> None:
         assert seen is not None
         limits, box, span_us = self._parameters, self.box, max(now_us - self.time_us, 1)
-        self.surprise = hypot(*around.at_least(SMALLEST_VIEW).change_to(seen.box)[:2])
         verdict = self.presence.weigh(seen, around, span_us, activity)
         moving = 0.0 if self.only_noise and activity.inside >= TELLING_EVENTS else verdict.moving
         half_error = limits.half_gain_error[0] + moving * (limits.half_gain_error[1] - limits.half_gain_error[0])

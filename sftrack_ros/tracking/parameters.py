@@ -18,12 +18,6 @@ class Parameters:
     pass_us: int = 4000
     pass_travel: tuple[float, float] = 0.12, 0.3
     pass_activity: tuple[float, float] = 0.25, 1.5
-    # While passes find the target where it was predicted, that time and the greater activities grow: by a share at each
-    # pass, up to so many times. Raising these saves time, and notices a turn later.
-    calm_surprise: float = 0.03  # in boxes
-    calm_logit: float = 2.0  # which those passes must exceed; lowering it saves time
-    ease_step: float = 0.5
-    most_ease: float = 3.0
     # Or once it is this many times as long in coming as the last one, or this long. Raising them delays `still`.
     timeout_ratio: float = 3.0
     timeout_us: int = 50_000

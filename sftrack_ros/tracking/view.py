@@ -23,11 +23,8 @@ class Crop(NamedTuple):
 
 
 class View(Protocol):
+    slow_us: tuple[float, float]  # between slow passes in hybrid mode: after the answer, and before it
     search_us: float  # the least time between two places of a search
-
-    @property
-    def slow_us(self) -> tuple[float, float]:
-        """Between slow passes in hybrid mode: after the answer, and before it."""
 
     @property
     def filter(self) -> Filter: ...

@@ -29,6 +29,7 @@ class WindowView:
     def __init__(self, model: Model, history: History, parameters: Parameters, box: Rect, at: int, now_us: int) -> None:
         self._points, self._history, self._parameters = model.points, history, parameters
         self.filter = MotionFilter(model, box, now_us, history.size, parameters)
+        self.slow_us: tuple[float, float] = parameters.slow_us
         self.search_us: float = parameters.search_us
         self._accumulated = 0, now_us  # the activity and the time of the last accumulation
         self.place(0, at)
@@ -39,11 +40,6 @@ class WindowView:
         return self._template.inputs
 
     @property
-    def slow_us(self) -> tuple[float, float]:
-        after, before = self._parameters.slow_us
-        return after * self._ease, before * self._ease
-
-    @property
     def activity(self) -> Activity:
         return self.window.activity
 
@@ -51,7 +47,7 @@ class WindowView:
         samples, times = self._history.before(end, first)
         self.window = Window(self._history.size, self.filter.box, samples[:-RATE_EVENTS])
         self.window.feed(samples[-RATE_EVENTS:])
-        self._first, self._ease = first, 1.0
+        self._first = first
         self._aim(int(np.ptp(times[-RATE_EVENTS:])) if len(times) else 0)
 
     def reframe(self, box: Rect) -> None:
@@ -75,15 +71,14 @@ class WindowView:
         activity, travel = inside / self._area, self._speed * span_us * (inside >= FEWEST_EVENTS)
         if span_us <= 0 or not (tracking or inside + around):
             return Urgency.NONE
-        if travel >= limits.overdue_travel or activity >= limits.overdue_activity * self._ease:
+        if travel >= limits.overdue_travel or activity >= limits.overdue_activity:
             return Urgency.OVERDUE
         if span_us >= limits.timeout_us:
             return Urgency.OVERDUE if tracking else Urgency.DUE
         if span_us >= limits.timeout_ratio * self.filter.span_us or (inside and not self.filter.passes):
             return Urgency.DUE
-        early = span_us < limits.pass_us * self._ease
-        busy = limits.pass_activity[1] * self._ease if early else limits.pass_activity[0]
-        return Urgency(travel >= limits.pass_travel[early] or activity >= busy)
+        early = span_us < limits.pass_us
+        return Urgency(travel >= limits.pass_travel[early] or activity >= limits.pass_activity[early])
 
     def crop(self, predicted: Rect, now_us: int, network: str) -> Crop:
         view = predicted.at_least(SMALLEST_VIEW)
@@ -103,10 +98,6 @@ class WindowView:
     def passed(self, seen: Estimate | None, now_us: int) -> None:
         assert seen is not None
         self._template.note(self.window.activity.inside / self._area, seen.logit, self.filter)
-        limits = self._parameters
-        clear = self.filter.state == State.TRACKING and self.filter.sure and seen.logit > limits.calm_logit
-        foreseen = clear and self.filter.surprise < limits.calm_surprise and not self.filter.neighbours
-        self._ease = min(self._ease + limits.ease_step, limits.most_ease) if foreseen else 1.0
         self._aim(self.filter.span_us)
 
     def update_template(self) -> bool:
@@ -116,8 +107,7 @@ class WindowView:
 
     def accumulation_inputs(self, crop: Crop, predicted: Rect, now_us: int) -> Arrays | None:
         inside, (earlier, earlier_us) = self.window.activity.inside, self._accumulated
-        rested = now_us - earlier_us >= (self._ease - 1) * self._parameters.pass_us / 2
-        news = self._speed * (now_us - earlier_us) + rested * (inside - earlier) / self._area / 4
+        news = self._speed * (now_us - earlier_us) + (inside - earlier) / self._area / 4
         if inside == earlier or news < self._parameters.accumulation_travel or self.filter.is_crowded:
             return None
         self._accumulated = inside, now_us

@@ -13,7 +13,6 @@ from sftrack_ros.events.array import make_events
 from sftrack_ros.features.history import RING
 from sftrack_ros.features.window import Window
 from sftrack_ros.inference.onnx_model import OnnxModel
-from sftrack_ros.tracking.parameters import Parameters
 from sftrack_ros.tracking.tracker import MOST_LIVE_EVENTS
 
 
@@ -241,8 +240,8 @@ def test_a_dropped_target_frees_its_memory_at_once(scene):
         gc.enable()
 
 
-def calls_while_following(footage, monkeypatch, hurried=lambda packet: False, **options):
-    tracker, calls, run = Tracker(346, 260, auto_select=False, **options), Counter(), OnnxModel.run
+def calls_while_following(footage, monkeypatch, hurried=lambda packet: False):
+    tracker, calls, run = Tracker(346, 260, auto_select=False), Counter(), OnnxModel.run
     first, *packets = np.split(footage.events, footage.ends[30:300])
     tracker.update(first)
     tracker.set_target(footage.boxes[30])
@@ -253,13 +252,6 @@ def calls_while_following(footage, monkeypatch, hurried=lambda packet: False, **
             tracker.refine(hurried(number))
     assert Rect.of(tracker.track.box).overlap(Rect.of(footage.boxes[299])) > 0.6
     return calls
-
-
-def test_a_target_that_keeps_to_its_prediction_gets_fewer_passes(scene, monkeypatch):
-    eased, steady = (
-        calls_while_following(scene("shrinking"), monkeypatch, parameters=Parameters(most_ease=ease)) for ease in (3, 1)
-    )
-    assert eased["presence"] < 0.9 * steady["presence"]
 
 
 def test_hurrying_does_not_make_it_look_round_more_often(scene, monkeypatch):
