@@ -70,5 +70,7 @@ class Rect(NamedTuple):
 
     def share_in_view(self, width: int, height: int) -> float:
         """Of this box, or of the sensor if that is smaller."""
+        if self.width <= 2 * self.x <= 2 * width - self.width and self.height <= 2 * self.y <= 2 * height - self.height:
+            return 1.0
         shared = self.shared_area(Rect(width / 2, height / 2, width, height))
         return shared / (min(self.width, width) * min(self.height, height))

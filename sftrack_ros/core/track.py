@@ -43,10 +43,11 @@ class Spread(NamedTuple):
 
     def after(self, seconds: float) -> "Spread":
         variance, covariance, rate, acceleration = self
+        gained = acceleration * seconds * seconds
         return Spread(
-            variance + 2 * covariance * seconds + rate * seconds**2 + acceleration * seconds**4 / 4,
-            covariance + rate * seconds + acceleration * seconds**3 / 2,
-            rate + acceleration * seconds**2,
+            variance + (2 * covariance + (rate + gained / 4) * seconds) * seconds,
+            covariance + (rate + gained / 2) * seconds,
+            rate + gained,
             acceleration,
         )
 

@@ -1,7 +1,5 @@
 """The whole sensor's newest events, in bounded memory."""
 
-from bisect import bisect_left
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -68,13 +66,21 @@ class History:
 
     def number_at(self, time_us: int, start: int = 0) -> int:
         """That of the first event from `start` on whose time is `time_us` or later; `count` if there is none."""
-        return bisect_left(range(self.count), time_us, max(start, self.oldest), key=self.time_of)
+        return _bisect(self._times, time_us, max(start, self.count - RING), self.count)
 
     def before(self, end: int, start: int = 0) -> tuple[Samples, NDArray]:
         """The samples and times from number `start` up to `end`: the last DEPTH of those that are held."""
         stop = DEPTH + end % RING
         run = slice(stop - min(max(end - max(start, self.count - RING), 0), DEPTH), stop)
         return self._samples[run], self._times[run]
+
+
+@kernel
+def _bisect(times: NDArray, time_us: int, low: int, high: int) -> int:
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if times[DEPTH + middle % RING] < time_us else (low, middle)
+    return low
 
 
 @kernel

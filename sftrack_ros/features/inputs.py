@@ -1,5 +1,7 @@
 """The compact model's inputs by name, each as a batch of one. Training and tracking both get them here."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,6 +19,11 @@ MOST_SCANNED = 1024
 
 # The sizes of the presence model's inputs, which `tracking.presence` fills.
 EVIDENCE, MEMORY = 33, 64
+
+
+def log_error_of(third: Any) -> Any:
+    """Accumulation gives a shift, and a third number for the error that it expects to leave, in boxes."""
+    return 10 * third - 2.5
 
 
 def search_inputs(samples: Samples, view: Rect, count: int, stride: int = 1) -> Arrays:

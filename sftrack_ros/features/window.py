@@ -1,6 +1,6 @@
 """The events round a target, thinned to its size."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -50,6 +50,15 @@ class Window:
     def feed(self, samples: Samples) -> None:
         self.count, inside, on, around = _feed(samples, self._ring, self._state, self._boxes)
         self.activity = Activity(inside, on, around, self.activity.everywhere + len(samples))
+
+    def mark(self) -> Callable[[], None]:
+        """Returns a function that forgets what is fed from now on."""
+        marked = self._state.copy(), self.count, self.activity
+
+        def rewind() -> None:
+            self._state, self.count, self.activity = marked
+
+        return rewind
 
     def is_uneven(self) -> bool:
         """Whether the newest events cluster more than noise could."""

@@ -14,6 +14,7 @@ class Framing(NamedTuple):
 class Model(Protocol):
     points: int  # in the graph of a pass
     batch: int  # items that take about as long as one
+    accumulates: bool
     framing: Framing | None  # for a model that reads the paper's event frames
 
     def run(self, function: str, batch: Sequence[Arrays]) -> list[Arrays]:

@@ -38,8 +38,11 @@ class OnnxModel:
             raise InputError(f"{folder} was exported by a newer sftrack (format {version})")
         names = dict.fromkeys([*NETWORKS, *(f"{name}_template" for name in NETWORKS), *checksums])
         self._functions = {name: _load(folder / f"{name}.onnx", checksums.get(name)) for name in names}
+        self.accumulates = "accumulate" in self._functions
         if version == 1:
             self._functions |= {name: _load(WEIGHTS / f"{name}.onnx", None) for name in ("presence", "propose")}
+        if self.accumulates and self._functions["accumulate"].outputs != {"shift": [1, 3]}:
+            raise InputError(f"{folder}: accumulate.onnx does not fit this sftrack")
         for name in NETWORKS:
             template, search = self._functions[f"{name}_template"], self._functions[name]
             fits = all(search.inputs.get(key) == shape for key, shape in template.outputs.items())

@@ -18,6 +18,7 @@ class TorchModel:
     def __init__(self, model: SlowFast, device: str, replay: bool = True) -> None:
         config = model.config
         self.points, self.batch = config.fast.points, 64 if device == "cuda" else 4
+        self.accumulates = config.accumulates
         self.framing = Framing(config.frame_us, config.boxes_per_frame) if config.reads_frames else None
         precision = torch.float16 if device == "cuda" and self.framing else torch.float32
         self._functions = functions_of(model.to(device, precision))

@@ -19,7 +19,6 @@ from sftrack_ros.live.choices import Choices
 from sftrack_ros.live.clock import StampClock
 from sftrack_ros.live.focus import Focus
 from sftrack_ros.live.log import TargetLog
-from sftrack_ros.live.pacing import Pacer
 from sftrack_ros.tracking.tracker import Tracker
 
 logger = logging.getLogger(__name__)
@@ -56,34 +55,47 @@ class Pipeline:
         self._counts["shed_events"] = -tracker.shed_events  # of earlier activations
         self.latency_ms = 0.0
         self.latencies_ms: deque[float] = deque(maxlen=10_000)
-        self._clock, self._pacer, self._log = StampClock(), Pacer(tracker), TargetLog(tracker.max_targets)
+        self._clock, self._log = StampClock(), TargetLog(tracker.max_targets)
         self._focus = Focus()
         self._unanswered: list[Events] = []
         self._frame_id, self._size = "", (0, 0)
-        self._received_ns = self._turns_behind = 0
+        self._received_ns = self._newest_us = self._turns_behind = 0
         self._begun = False
 
-    def process(
-        self,
-        arrivals: Iterable[Arrival],
-        parse: Callable[[bytes], Message],
-        packet_waits: Callable[[], bool] = lambda: False,
-    ) -> None:
-        """Answer the queued messages, and then refine until another waits."""
+    def process(self, arrivals: Iterable[Arrival], parse: Callable[[bytes], Message]) -> bool:
+        """Answer the queued messages. Returns whether the tracker has anything new to refine."""
         packets_before = self._counts["packets"]
         backlog = self._keep_newest(arrivals, parse)
         if not backlog:
-            return
-        _, oldest_ns = backlog[0]
+            return False
         self._turns_behind = self._turns_behind + 1 if self._counts["packets"] - packets_before > 1 else 0
         max_wait_ns = -math.inf if self._turns_behind > MAX_TURNS_BEHIND else MAX_WAIT_NS
         while backlog:
             message, received_ns = backlog.popleft()
             self._read(message, received_ns)
-            if self._unanswered and not (backlog and time.time_ns() - received_ns > max_wait_ns):
-                self._answer()
-        if not self.silent:
-            self._pacer.refine(oldest_ns, self._turns_behind > 0, packet_waits)
+            if not (backlog and time.time_ns() - received_ns > max_wait_ns):
+                self.answer()
+        return not self.silent
+
+    def answer(self) -> bool:
+        """What has been read and not yet answered. Returns False if that must wait for the network under way."""
+        if not self._unanswered:
+            return True
+        if not self.tracker.can_answer(self._newest_us):
+            return False
+        parts, self._unanswered = self._unanswered, []
+        events = join_events(parts)
+        track = self.tracker.answer(events)
+        is_resting = self.heard_at - self._events_at > RESTING_AFTER_S
+        stamp_ns = self._send_first(track := _resting(track) if is_resting else track)
+        self.latency_ms = (time.time_ns() - self._received_ns) / 1e6
+        tracks = self.tracker.tracks
+        self._send_rest(track, tracks := [_resting(each) for each in tracks] if is_resting else tracks, stamp_ns)
+        self.latencies_ms.append(self.latency_ms)
+        self._counts["shed_packets"] += len(parts) - 1
+        self._show(events)
+        self._log.update(tracks, self.heard_at)
+        return True
 
     def report_silence(self) -> None:
         self.silent = True
@@ -152,7 +164,7 @@ class Pipeline:
             self._events_at = self.heard_at
             self._counts["events"] += len(events)
             first_us, last_us = events["t"].item(0), events["t"].item(-1)
-            self._focus.packet_us = last_us - first_us
+            self._focus.packet_us, self._newest_us = last_us - first_us, last_us
             driver_ns = None if message.seq is None else message.stamp_ns
             self._clock.observe(first_us, last_us, driver_ns, received_ns, self.sim_time_ns)
         else:
@@ -169,20 +181,6 @@ class Pipeline:
         self._unanswered.clear()
         self._clock.restart()
         self.choices.begin(width, height)
-
-    def _answer(self) -> None:
-        parts, self._unanswered = self._unanswered, []
-        events = join_events(parts)
-        track = self.tracker.answer(events)
-        is_resting = self.heard_at - self._events_at > RESTING_AFTER_S
-        stamp_ns = self._send_first(track := _resting(track) if is_resting else track)
-        self.latency_ms = (time.time_ns() - self._received_ns) / 1e6
-        tracks = self.tracker.tracks
-        self._send_rest(track, tracks := [_resting(each) for each in tracks] if is_resting else tracks, stamp_ns)
-        self.latencies_ms.append(self.latency_ms)
-        self._counts["shed_packets"] += len(parts) - 1
-        self._show(events)
-        self._log.update(tracks, self.heard_at)
 
     def _send_first(self, track: Track) -> int:
         stamp_ns = self._clock.stamp(track.t)

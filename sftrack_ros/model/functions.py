@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from sftrack_ros.model.branch_head import best_box
 from sftrack_ros.model.graph import Graph
-from sftrack_ros.model.head import cell_boxes
+from sftrack_ros.model.head import cell_values
 from sftrack_ros.model.pixel_graph import Points
 from sftrack_ros.model.slowfast import Network, SlowFast
 
@@ -50,7 +50,7 @@ def _compact_network(model: SlowFast, name: str) -> tuple[Callable[..., Tensors]
     ) -> Tensors:
         """Each cell gets a row for the logit, four for the box and four for its log error."""
         maps, _, layers = network.locate(template, kernels, image, Graph(points, adjacency, grid))
-        cells = {"cells": torch.cat([maps[:, :1].flatten(2), *cell_boxes(maps)], 1)}
+        cells = {"cells": cell_values(maps)}
         return cells | {"features": model.accumulator.features(name, *layers)} if model.config.accumulates else cells
 
     return encode, locate

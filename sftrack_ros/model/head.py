@@ -31,7 +31,13 @@ def cell_centres(maps: Tensor) -> Tensor:
     return torch.stack(torch.meshgrid(axis, axis, indexing="xy")).flatten(1)
 
 
-def cell_boxes(maps: Tensor) -> tuple[Tensor, Tensor]:
-    """Each cell's box as offset and log size, and the log of its expected error (both batch x 4 x cells)."""
-    values = maps.flatten(2)
-    return 0.25 * values[:, 1:5] + F.pad(cell_centres(maps), (0, 0, 0, 2)), values[:, 5:] - 2
+def cell_values(maps: Tensor) -> Tensor:
+    """For each cell the logit, the box as offset and log size, and the log of its expected error: batch x 9 x cells."""
+    row = torch.arange(9, device=maps.device)[:, None]
+    scale = torch.where((row > 0) & (row < 5), 0.25, 1.0)
+    return maps.flatten(2) * scale + (F.pad(cell_centres(maps), (0, 0, 1, 6)) - 2 * (row >= 5))
+
+
+def cell_boxes(maps: Tensor) -> tuple[Tensor, ...]:
+    """The boxes, and their log errors."""
+    return cell_values(maps)[:, 1:].split(4, 1)

@@ -2,7 +2,7 @@
 
 import importlib
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from rclpy.node import Node
@@ -10,7 +10,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from sftrack_ros.core.settings import EVENT_TYPES
 from sftrack_ros.errors import InputError
-from sftrack_ros.events.messages import ARRAY_TYPES, PACKET_TYPES, parse_array, parse_packet
+from sftrack_ros.events.messages import ARRAY_TYPES, PACKET_TYPES, Message, parse_array, parse_packet
 from sftrack_ros.live.arrivals import Arrival, Arrivals
 from sftrack_ros.ros.internals import RawSubscription
 
@@ -42,6 +42,9 @@ class Inbox:
 
     def packet_waits(self) -> bool:
         return self._subscription.has_message()
+
+    def wake(self) -> None:
+        self._subscription.wake()
 
     def follow_publisher(self) -> None:
         """Subscribe anew if the topic is published only in another type that we read."""
@@ -79,7 +82,7 @@ class Inbox:
 
     def _subscribe(self, name: str, message_type: type) -> None:
         self._type_name = name
-        self.parse = parse_packet if name in PACKET_TYPES else parse_array
+        self.parse: Callable[[bytes], Message] = parse_packet if name in PACKET_TYPES else parse_array
         self._subscription = RawSubscription(self._node, message_type, TOPIC, self._qos)
 
 

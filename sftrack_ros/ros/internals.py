@@ -68,13 +68,16 @@ class RawSubscription:
         self.topic: str = self._subscription.topic_name
         self.count_publishers = self._subscription.get_publisher_count
         self._handle = self._subscription.handle
-        self._wait_set = _rclpy.WaitSet(1, 0, 0, 0, 0, 0, node.context.handle)
+        self._wait_set = _rclpy.WaitSet(1, 1, 0, 0, 0, 0, node.context.handle)
+        self._alarm = _rclpy.GuardCondition(node.context.handle)
+        self.wake = self._alarm.trigger_guard_condition  # from any thread, it ends a wait
         self._buffer, self._info = _Buffer(allocator=_rcl.rcutils_get_default_allocator()), _Info()
         self._arguments = c_void_p(self._handle.pointer), ctypes.byref(self._buffer), ctypes.byref(self._info), None
         self.wait(0)
 
     def close(self) -> None:
         self._wait_set.destroy_when_not_in_use()
+        self._alarm.destroy_when_not_in_use()
         self._node.destroy_subscription(self._subscription)
         _free(ctypes.byref(self._buffer))
         del self._arguments  # they now dangle
@@ -82,6 +85,7 @@ class RawSubscription:
     def wait(self, timeout_s: float) -> None:
         self._wait_set.clear_entities()
         self._wait_set.add_subscription(self._handle)
+        self._wait_set.add_guard_condition(self._alarm)
         self._wait_set.wait(max(0, int(timeout_s * 1e9)))
 
     def has_message(self) -> bool:

@@ -31,7 +31,7 @@ NOT_ACTIVE = "the node is not active"
 
 
 class TrackerNode(MendedLifecycleNode):
-    """Everything runs on one thread, by `turn`."""
+    """Everything but the networks runs on one thread, by `turn`."""
 
     def __init__(self) -> None:
         super().__init__("sftrack")

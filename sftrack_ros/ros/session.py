@@ -12,6 +12,7 @@ from sftrack_ros.live.choices import Choices
 from sftrack_ros.live.diagnostics import Diagnostics
 from sftrack_ros.live.overlay import OverlayFeed
 from sftrack_ros.live.pipeline import Pipeline
+from sftrack_ros.live.refiner import Refiner
 from sftrack_ros.live.side_output import side_output
 from sftrack_ros.ros.calibration import Calibration
 from sftrack_ros.ros.hints import Hints
@@ -38,6 +39,7 @@ class Session:
         self._overlay = OverlayFeed(partial(paint, outputs.overlay.topic_name), settings)
         self.pipeline = Pipeline(tracker, choices, outputs, self._overlay.add)
         self._hints, self._scene = Hints(node, self.pipeline, outputs.overlay.topic_name), Scene(outputs, settings)
+        self._refiner = Refiner(self.pipeline, self._inbox)
         self._diagnostics = Diagnostics(self.pipeline, self._inbox.topic)
         self._chores_due = self._complaint_due = 0.0
         self._ignored_packets = 0
@@ -49,6 +51,7 @@ class Session:
         self._scene.close(self.pipeline.newest)
         self._overlay.close()
         self._hints.close()
+        self._refiner.close()
         self._inbox.close()
         if self._calibration:
             self._calibration.close()
@@ -59,7 +62,8 @@ class Session:
         stale_at = pipeline.heard_at + self._settings["stale_after"]
         waited_from = time.monotonic()
         timeout_s = (until if pipeline.silent else min(until, stale_at)) - waited_from
-        pipeline.process(inbox.take(pipeline.arrivals, timeout_s), inbox.parse, inbox.packet_waits)
+        if pipeline.process(inbox.take(pipeline.arrivals, timeout_s), inbox.parse):
+            self._refiner.refine()
 
         # Only a look at the queue made after the deadline shows silence: the node itself may have been held up.
         now = time.monotonic()

@@ -26,26 +26,24 @@ class Estimate(NamedTuple):
 class Filter(ABC):
     def __init__(self, box: Rect, now_us: int, sensor: tuple[int, int], parameters: Parameters) -> None:
         self.sensor, self._parameters = sensor, parameters
-        self.box, self.time_us = box, now_us  # as of the last pass
         self.velocity = 0.0, 0.0  # px/µs
+        self.put(box)
+        self.time_us = now_us  # of the last pass
         self.span_us = parameters.pass_us  # between the last two passes
         self.passes = 0  # since the box was placed
         self.errors: Sequence[float] = (0.05,) * 4  # expected, of the box's change at the last pass
         self.neighbours: Sequence[Rect] = ()  # the other targets that a crop may show
+        self.is_alone = True  # whether there is no other target even near the crop
         self.is_backdrop = False  # whether the box has been found to follow the backdrop instead
         self.seen = False  # whether it has ever been seen to move
         self.state, self.score, self.sure, self._confirmed = State.STILL, 1.0, True, True
         self._judge(1.0, moving=False)
 
-    @property
-    def view(self) -> Rect:
-        return self.box.at_least(SMALLEST_VIEW)
-
-    @property
-    def speed(self) -> float:
-        """In boxes for each µs, and never quite zero."""
-        (vx, vy), (_, _, width, height) = self.velocity, self.box
-        return max(abs(vx) / max(width, SMALLEST_VIEW), abs(vy) / max(height, SMALLEST_VIEW), 1e-15)
+    def put(self, box: Rect, velocity: tuple[float, float] | None = None) -> None:
+        """The one way to change either, as every packet reads what follows from them."""
+        self.box, self.view, self.velocity = box, box.at_least(SMALLEST_VIEW), velocity or self.velocity
+        # In boxes for each µs, and never quite zero.
+        self.speed = max(abs(self.velocity[0]) / self.view.width, abs(self.velocity[1]) / self.view.height, 1e-15)
 
     @property
     def is_crowded(self) -> bool:
@@ -68,13 +66,17 @@ class Filter(ABC):
     def lose(self, now_us: int) -> None:
         """The target may have moved unseen until now. It is lost until it is seen to move again."""
         span_us = min(max(now_us - self.time_us, 0), LONGEST_COAST / self.speed)
-        self.box = self.box.shifted(self.velocity[0] * span_us, self.velocity[1] * span_us)
+        self.put(self.box.shifted(self.velocity[0] * span_us, self.velocity[1] * span_us))
         self.time_us, self._confirmed = now_us, False
         self._judge(0.0, moving=False)
 
     def move(self, box: Rect, now_us: int) -> None:
         """Try another place for a lost target."""
-        self.box, self.velocity, self.time_us, self.passes = box, (0.0, 0.0), now_us, 0
+        self.put(box, (0.0, 0.0))
+        self.time_us, self.passes = now_us, 0
+
+    def steer(self, velocity: complex, acceleration: complex) -> None:  # noqa: B027
+        """Predict by these, in px and µs, until the next pass."""
 
     @abstractmethod
     def predicted(self, now_us: int, activity: Activity) -> Rect: ...
@@ -101,8 +103,8 @@ class ThresholdFilter(Filter):
 
     def correct(self, seen: Estimate | None, around: Rect, now_us: int, activity: Activity) -> None:
         span_us, box = max(now_us - self.time_us, 1), seen.box if seen else self.box
-        self.velocity = (box.x - self.box.x) / span_us, (box.y - self.box.y) / span_us
-        self.box, self.time_us, self.passes = box, now_us, self.passes + 1
+        self.put(box, ((box.x - self.box.x) / span_us, (box.y - self.box.y) / span_us))
+        self.time_us, self.passes = now_us, self.passes + 1
         if seen and seen.logit < 0:
             self._misses += 1
         elif seen and seen.logit > self.logit_of(self.STRONG):

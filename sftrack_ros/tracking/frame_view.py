@@ -1,6 +1,8 @@
 """A target as base sees it: the paper's event frames, with a pass at the end of each."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,7 +36,7 @@ NEVER = 2**62
 class FrameView:
     """A frame holds the events from its start up to its end. `frames` are a benchmark's own, as rows of those in µs."""
 
-    activity = Activity(0, 0, 0, 0)
+    activity, is_steady, is_calm = Activity(0, 0, 0, 0), False, False
 
     def __init__(
         self,
@@ -62,10 +64,14 @@ class FrameView:
         self._accumulated_us = self.filter.time_us
 
     def reframe(self, box: Rect) -> None:
-        self.filter.box, self.template = box, None
+        self.filter.put(box)
+        self.template = None
 
     def feed(self, start: int, end: int) -> None:
         self._end = end
+
+    def mark(self) -> Callable[[], None]:
+        return partial(self.feed, 0, self._end)
 
     def step_end_us(self, first_us: int) -> int:
         return min(self._frame_after(first_us)[1], self._box_after(first_us))

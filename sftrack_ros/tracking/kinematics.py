@@ -34,6 +34,11 @@ class Kinematics:
         """In px/s. The acceleration holds only for about as long as a pass does."""
         return self._velocity + self._acceleration * min((now_us - self._time_us) / 1e6, 2 * self._usual_s)
 
+    @property
+    def course(self) -> tuple[complex, complex]:
+        """The velocity and the acceleration at the last pass, in px and µs."""
+        return self._velocity / 1e6, self._acceleration / 1e12
+
     def correct(self, box: Rect, errors: Sequence[float], now_us: int) -> None:
         """`errors` are those expected of the box's change."""
         span_s, (width, height) = max(now_us - self._time_us, 1) / 1e6, box.at_least(SMALLEST_VIEW)[2:]

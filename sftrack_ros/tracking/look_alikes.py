@@ -13,10 +13,10 @@ from sftrack_ros.tracking.target import Target
 
 
 class LookAlikes:
-    """`follow` makes a target of a box."""
+    """`follow` makes a target of a box, as of an event's number and a time."""
 
     def __init__(
-        self, proposals: Proposals, scheduler: Scheduler, limits: Parameters, follow: Callable[[Rect], Target]
+        self, proposals: Proposals, scheduler: Scheduler, limits: Parameters, follow: Callable[[Rect, int, int], Target]
     ) -> None:
         self._proposals, self._scheduler, self._limits, self._follow = proposals, scheduler, limits, follow
         self.followed: list[Target] = []
@@ -25,22 +25,23 @@ class LookAlikes:
     def slices(self, targets: Sequence[Target], at: int, now_us: int) -> Iterator[None]:
         if not (self._limits.most_look_alikes and targets):
             self._looked.clear()
+            self.followed.clear()
             return
         self.followed[:] = [other for other in self.followed if self._matters(other, targets)]
         self._looked = {target: self._looked.get(target, (target.filter.box, -math.inf)) for target in targets}
         for target in filter(self._is_due, targets):
             self._looked[target] = target.filter.box, target.filter.passes
-            self._look_round(target, targets, at)
+            self._look_round(target, targets, at, now_us)
             yield
         for other in sorted(self.followed, key=lambda each: each.now_us):
             yield from self._scheduler.catch_up(other, at, now_us, [*targets, *self.followed])
 
     def _is_due(self, target: Target) -> bool:
         (box, passes), own = self._looked[target], target.filter
-        moved = math.hypot(*own.view.change_to(box)[:2]) > self._limits.look_round_travel
+        moved = math.hypot(*own.view.change_to(box)[:2]) > self._limits.look_round_travel[target.view.is_calm]
         return (moved or own.passes - passes > self._limits.check_passes) and own.sure and own.seen
 
-    def _look_round(self, target: Target, targets: Sequence[Target], at: int) -> None:
+    def _look_round(self, target: Target, targets: Sequence[Target], at: int, now_us: int) -> None:
         """What lies where the target has just been may be the target, off which its box has slipped."""
         limits, own = self._limits, target.filter.box
         trail = [box for _, box in target.path.latest(1.5 * max(own[2:]))]
@@ -49,7 +50,7 @@ class LookAlikes:
             if len(self.followed) < limits.most_look_alikes and max(map(box.share_with, taken)) < 0.3:
                 found = target.find(own._replace(x=box.x, y=box.y), at, limits.reach)
                 if found and found.logit > limits.found_logit and max(map(found.box.share_with, taken)) < 0.3:
-                    self.followed.append(self._follow(found.box))
+                    self.followed.append(self._follow(found.box, at, now_us))
 
     def _matters(self, other: Target, targets: Sequence[Target]) -> bool:
         """It does near a target, and anywhere while one is sought, unless it has come to share a target's object."""

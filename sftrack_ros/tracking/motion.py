@@ -4,6 +4,7 @@ from math import exp, expm1, sqrt, tanh
 
 from sftrack_ros.core.rect import Rect
 from sftrack_ros.core.track import State
+from sftrack_ros.features.crop import SMALLEST_VIEW
 from sftrack_ros.features.window import Activity
 from sftrack_ros.inference.model import Model
 from sftrack_ros.tracking.filter import DOUBTED, Estimate, Filter
@@ -18,19 +19,26 @@ TELLING_EVENTS = 16  # fewer may hide a faint target, however evenly they fall
 class MotionFilter(Filter):
     def __init__(self, model: Model, box: Rect, now_us: int, sensor: tuple[int, int], parameters: Parameters) -> None:
         super().__init__(box, now_us, sensor, parameters)
+        self.surprise = 0.0  # in boxes, how far the last pass found it from where it was thought to be
         self.only_noise = False  # whether nothing else has come since it was set
         self._model, self.presence, self._on_trial, self._matches = model, Presence(model, self), False, 0
         self._recent = [0.0] * 4  # fading sums of the steps' x and y, their µs and their events
+        self.steer(0, 0)
 
     def predicted(self, now_us: int, activity: Activity) -> Rect:
         """A target that makes fewer events than before has not kept its speed."""
         _, _, recent_us, events = self._recent
         span_us = min(now_us - self.time_us, 1.5 * (activity.inside + 2) * recent_us / (events + 1), 1 / self.speed)
-        return self.box.shifted(self.velocity[0] * span_us, self.velocity[1] * span_us)
+        way = (self._velocity + self._acceleration * min(span_us / 2, self.span_us)) * span_us
+        return self.box.shifted(way.real, way.imag)
+
+    def steer(self, velocity: complex, acceleration: complex) -> None:
+        self._velocity, self._acceleration = velocity, acceleration
 
     def correct(self, seen: Estimate | None, around: Rect, now_us: int, activity: Activity) -> None:
         assert seen is not None
         limits, box, span_us = self._parameters, self.box, max(now_us - self.time_us, 1)
+        self.surprise = sum(map(abs, around.at_least(SMALLEST_VIEW).change_to(seen.box.at_least(SMALLEST_VIEW))))
         verdict = self.presence.weigh(seen, around, span_us, activity)
         moving = 0.0 if self.only_noise and activity.inside >= TELLING_EVENTS else verdict.moving
         half_error = limits.half_gain_error[0] + moving * (limits.half_gain_error[1] - limits.half_gain_error[0])
@@ -50,17 +58,18 @@ class MotionFilter(Filter):
         coasting = (1 - (1 - trust) * (1 - limits.coasting) * freedom[0]) * min(4 * moving, 1)
         prior = box.shifted(coasting * (around.x - box.x), coasting * (around.y - box.y))
         changes = zip(gains, prior.change_to(seen.box), strict=True)
-        self.box = self._bounded(prior.changed([gain * change for gain, change in changes]))
+        new = self._bounded(prior.changed([gain * change for gain, change in changes]))
 
         self.errors = [error / (0.1 + 0.9 * trust * freedom[0]) for error in seen.errors]
 
         kept = exp(-self.speed * span_us / limits.velocity_travel - min(fresh, 0.3) - span_us / limits.velocity_us)
         moved = self.passes > 0  # the first pass mostly mends the given box
-        step = moved * (self.box.x - box.x), moved * (self.box.y - box.y), span_us, activity.inside
+        step = moved * (new.x - box.x), moved * (new.y - box.y), span_us, activity.inside
         self._recent = across, down, recent_us, _ = [
-            kept * old + new for old, new in zip(self._recent, step, strict=True)
+            kept * old + added for old, added in zip(self._recent, step, strict=True)
         ]
-        self.velocity = across / recent_us, down / recent_us
+        self.put(new, (across / recent_us, down / recent_us))
+        self.steer(complex(*self.velocity), 0)
         self.time_us, self.span_us, self.passes = now_us, span_us, self.passes + 1
         self._try(seen, moving > 0.5)
         refused = self._on_trial and self.state == State.LOST and seen.logit < 0
@@ -83,6 +92,7 @@ class MotionFilter(Filter):
     def move(self, box: Rect, now_us: int) -> None:
         super().move(box, now_us)
         self._recent, self._on_trial = [0.0] * 4, True
+        self.steer(0, 0)
 
     def _bounded(self, new: Rect) -> Rect:
         (right, bottom), old = self.sensor, self.box

@@ -3,22 +3,30 @@
 import math
 from collections.abc import Sequence
 
+from sftrack_ros.core.rect import Rect
 from sftrack_ros.tracking.target import Target
+
+IN_CROP, NEAR = 1.2, 2.0  # boxes from a target's centre to the edge of another
 
 
 def meet(target: Target, others: Sequence[Target]) -> None:
     """Tell a target of those that its next crop may show. A far larger one is only its backdrop."""
-    x, y, width, height = view = target.filter.view
-    target.neighbours = [
-        other
-        for other in others
-        if abs((box := other.filter.box).x - x) < 1.2 * width + box.width / 2
-        and abs(box.y - y) < 1.2 * height + box.height / 2
-        and other is not target
-        and other.filter.state.has_target
-    ]
+    view = target.filter.view
+    near = _within(NEAR, view, [other for other in others if other is not target])
+    target.neighbours, target.filter.is_alone = _within(IN_CROP, view, near), not near
     rivals = (other for other in target.neighbours if other.filter.box.area < 4 * view.area)
     target.filter.neighbours = [other.box_at(target.now_us) for other in rivals]
+
+
+def _within(reach: float, view: Rect, others: list[Target]) -> list[Target]:
+    x, y, width, height = view
+    return [
+        other
+        for other in others
+        if abs((box := other.filter.box).x - x) < reach * width + box.width / 2
+        and abs(box.y - y) < reach * height + box.height / 2
+        and other.filter.state.has_target
+    ]
 
 
 def move_together(one: Target, other: Target, travel: float) -> bool:

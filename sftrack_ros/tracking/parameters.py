@@ -18,12 +18,20 @@ class Parameters:
     pass_us: int = 4000
     pass_travel: tuple[float, float] = 0.12, 0.3
     pass_activity: tuple[float, float] = 0.25, 1.5
+    # A target is steady once it has had so many passes, is alone, and is this surely present. It is calm too while its
+    # box is within these errors: by the last pass, and as accumulation expects. It then waits longer for a pass.
+    # Lowering the first two or raising the others saves time, and notices a change later.
+    steady_passes: int = 6
+    steady_above: float = 0.95
+    calm_error: tuple[float, float] = 0.12, 0.15  # in boxes
+    calm_us: int = 16_000  # in place of `pass_us`
+    calm_share: float = 0.3  # of the way from one pass to the next, between two accumulations
     # Or once it is this many times as long in coming as the last one, or this long. Raising them delays `still`.
     timeout_ratio: float = 3.0
     timeout_us: int = 50_000
     # Past this travel or activity the pass comes before the answer. Raising them trades accuracy for latency.
-    overdue_travel: float = 0.4
-    overdue_activity: float = 4.0
+    overdue_travel: float = 0.5
+    overdue_activity: float = 4.0  # for a moving target, only after `calm_us`
     accumulation_travel: float = 0.05  # or four times that activity, between two; raising it saves time
     accumulation: bool = True  # without it, boxes between passes follow the velocity alone
 
@@ -51,7 +59,7 @@ class Parameters:
 
     # A template update needs this much activity and time. Raising them saves time, and adapts later.
     template_activity: float = 0.3
-    template_us: int = 24_000
+    template_us: tuple[int, int] = 24_000, 100_000  # usually, and for a calm target
     recent_rate: float = 0.3  # the share of each update in the recent crop; raising it adapts sooner, and drifts more
 
     # A lost target is sought in one place for so many events on the sensor, and so long. Raising them saves time.
@@ -93,6 +101,7 @@ class Parameters:
     # The share of a box that a neighbour covers, which halves the correction of its centre, and of its size. Raising
     # them follows a turn in a crowd sooner, and swaps look-alikes more often.
     half_gain_crowding: tuple[float, float] = 0.2, 0.01
-    look_round_travel: float = 0.5  # between searches for look-alikes; raising it saves time, and finds them later
+    # Between searches for look-alikes. Raising them saves time, and finds them later.
+    look_round_travel: tuple[float, float] = 0.5, 0.9  # usually, and for a calm target
     look_alike_reach: float = 3.0  # in boxes, within which they are followed; raising it takes more time
     most_look_alikes: int = 3  # likewise

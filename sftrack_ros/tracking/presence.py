@@ -5,6 +5,7 @@ from math import hypot, log, log1p, sqrt
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sftrack_ros.core.rect import Rect
 from sftrack_ros.features.crop import SMALLEST_VIEW
@@ -20,6 +21,11 @@ class Verdict(NamedTuple):
     present: float
     moving: float
     found: float  # that what the pass found is the target
+
+
+def _clipped(evidence: tuple[float, ...]) -> NDArray:
+    """NumPy's clip would take as long as the model."""
+    return np.array([[[-4 if value < -4 else 4 if value > 4 else value for value in evidence]]], np.float32)
 
 
 class Presence:
@@ -44,7 +50,7 @@ class Presence:
         own, others = activity.inside + 1, max(activity.everywhere - activity.inside - activity.around, 0) + 2
         current = log(own / filter.view.area / span_us), log(span_us), log(filter.box.area), log(others / span_us)
         evidence = *seen.cues, *self._motion(seen.box, around, span_us), *self._history(current, activity, span_us)
-        self.inputs["evidence"] = np.array([[evidence]], np.float32).clip(-4, 4)
+        self.inputs["evidence"] = _clipped(evidence)
         (outputs,) = self._model.run("presence", [self.inputs])
         self.inputs["memory"], self.after_gap, rate = outputs["new_memory"], False, 0.1 * (seen.logit > 0)
         self._usual = tuple(old + rate * (new - old) for old, new in zip(self._usual or current, current, strict=True))

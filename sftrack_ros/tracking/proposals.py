@@ -95,15 +95,10 @@ class Proposals:
         return self._model.run("propose", [{"tile": tile.image(self._history.before(at)[0], self._history.size)}])[0]
 
     def _read(self, tile: Tile, outputs: Arrays) -> list[Proposal]:
-        cells = outputs["objects"][0]
-        rows, columns = np.nonzero(cells[0] > LEAST_LOGIT)
-        is_object, moves, across, down, *sizes = cells[:, rows, columns].astype(float)
-        boxes = CELL_BINS * tile.bin * np.array([columns + 0.5 + across, rows + 0.5 + down, *np.exp(sizes)])
-        votes = np.vstack([boxes, is_object, moves]).T[np.argsort(-is_object)]
-        objects = votes[: _merge(votes, 2.5 * tile.bin)].tolist()
+        votes = _votes(outputs["objects"][0], *tile)
         return [
-            Proposal(Rect(tile.left + x, tile.top + y, *rest[:2]).at_least(SMALLEST_SIDE), *rest[2:])
-            for x, y, *rest in objects
+            Proposal(Rect(*vote[:4]).at_least(SMALLEST_SIDE), *vote[4:])
+            for vote in votes[: _merge(votes, 2.5 * tile.bin)].tolist()
         ]
 
 
@@ -136,6 +131,26 @@ def _next_tile(
         return -1
     fresh[best] = waits[best] = 0
     return int(best)
+
+
+@kernel
+def _votes(cells: NDArray, left: int, top: int, bin: int) -> NDArray:
+    """A row of a box and two logits for each cell that may show an object, the likeliest first."""
+    side, size, count = cells.shape[-1], CELL_BINS * bin, 0
+    votes = np.empty((side * side, 6))
+    for row in range(side):
+        for column in range(side):
+            is_object, moves, across, down, wide, high = cells[:, row, column]
+            if is_object > LEAST_LOGIT:
+                place, count = count, count + 1
+                while place and votes[place - 1, 4] < is_object:
+                    for value in range(6):
+                        votes[place, value] = votes[place - 1, value]
+                    place -= 1
+                vote = votes[place]
+                vote[0], vote[1] = left + size * (column + 0.5 + across), top + size * (row + 0.5 + down)
+                vote[2], vote[3], vote[4], vote[5] = size * np.exp(wide), size * np.exp(high), is_object, moves
+    return votes[:count]
 
 
 @kernel

@@ -1,8 +1,9 @@
 """What runs before an answer and what after it, for all the targets in batches. Files and live streams share it."""
 
+import math
 from collections.abc import Iterator, Sequence
 
-from sftrack_ros.core.track import Mode
+from sftrack_ros.core.track import Mode, State
 from sftrack_ros.features.history import History
 from sftrack_ros.inference.model import Model
 from sftrack_ros.model.config import NETWORKS
@@ -28,6 +29,22 @@ class Scheduler:
         `others` are followed too, and may be their neighbours.
         """
         self._advance(targets, start, end, now_us, [*targets, *others])
+        self._accumulate(targets)
+
+    def cannot_wait(self, target: Target, now_us: int) -> bool:
+        """Whether an answer for that time is likely to need a pass first."""
+        is_active = target.urgency or target.filter.state == State.TRACKING
+        return self._is_overdue(target) or bool(is_active and target.gets_away_by(now_us))
+
+    def _is_overdue(self, target: Target) -> bool:
+        return target.urgency == Urgency.OVERDUE and (not self.is_short_of_time or target.gets_away_by(target.now_us))
+
+    def answer_without_passes(self, targets: Sequence[Target], end: int, now_us: int) -> None:
+        for target in targets:
+            target.feed(end, now_us)
+        self._accumulate(targets)
+
+    def _accumulate(self, targets: Sequence[Target]) -> None:
         served = targets[:1] if self.is_short_of_time else targets
         if batch := {target: inputs for target in served if (inputs := target.accumulation_inputs())}:
             for target, outputs in zip(batch, self._model.run("accumulate", list(batch.values())), strict=True):
@@ -76,12 +93,11 @@ class Scheduler:
                 stride_us = min(each.view.stride_us() for each in targets)
         for target in targets:
             target.feed(end, now_us)
-        pressing = (each for each in targets if each.is_getting_away) if self.is_short_of_time else targets
-        if overdue := [each for each in pressing if each.urgency == Urgency.OVERDUE]:
+        if overdue := [each for each in targets if each.urgency and self._is_overdue(each)]:
             self._passes(overdue, everyone)
 
     def _passes(self, targets: Sequence[Target], everyone: Sequence[Target], awaited: bool = True) -> None:
-        sharers = max(sum(target.id > 0 for target in everyone), 1)
+        sharers = math.inf if self.is_short_of_time else max(sum(target.id > 0 for target in everyone), 1)
         due = {target: target.network(self.mode, awaited, sharers) for target in targets}
         for target in targets:
             meet(target, everyone)
@@ -90,4 +106,4 @@ class Scheduler:
             batch = {target: inputs for target in chosen if (inputs := target.pass_inputs(network))}
             outputs = dict(zip(batch, self._model.run(network, list(batch.values())), strict=True)) if batch else {}
             for target in chosen:
-                target.take_pass(network, outputs.get(target))
+                target.end_pass(network, outputs.get(target))

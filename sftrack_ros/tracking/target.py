@@ -1,8 +1,9 @@
 """One object that is followed: its view of the events, its filter, and the search for it when it is lost."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import IntEnum
+from typing import NamedTuple
 
 from numpy.typing import NDArray
 
@@ -32,6 +33,16 @@ class Origin(IntEnum):
     PICKED = 2
 
 
+class Begun(NamedTuple):
+    """A pass that is under way, and how the target stood when it began. More events may come before it ends."""
+
+    crop: Crop | None
+    around: Rect
+    at: int
+    now_us: int
+    rewind: Callable[[], None]
+
+
 class Target:
     """The scheduler asks the targets for a function's inputs, runs that on them all, and hands each its outputs."""
 
@@ -41,6 +52,7 @@ class Target:
         self.point: tuple[float, float] | None = None  # of a click, until an object is found there
         self._model, self._history, self._parameters = model, history, parameters
         self._encoded: dict[str, tuple[Arrays, Arrays]] = {}  # for each network, a template and its encoding
+        self._begun: Begun | None = None
         self._sought, self._backdrop = True, BackdropWatch(history, parameters, self.filter)
         # Of the last pass.
         self.crop: Crop | None = None
@@ -54,6 +66,7 @@ class Target:
     def _begin(self, at: int, now_us: int) -> None:
         self._first, self.at, self.now_us = 0, at, now_us  # it reads the events from one number up to the other
         self._slow_us, self._searched, self._rested = now_us, (at, now_us), False
+        self.urgency, self.is_settled = Urgency.NONE, False  # the latter once all that follows a pass is done
         self.path, self.sighting = Path(now_us, self.filter.box), Sighting(now_us, self.filter.box)
         self.kinematics = Kinematics(self.filter.box)
         self._gaps, self._search = Gaps(self._history, at), Search(self._history, self.filter.box, at)
@@ -102,15 +115,15 @@ class Target:
         if gap := self._gaps.find(end, longest_us):
             self.filter.lose(gap.until_us)
             self._place(gap.at)  # the events from before it would show the target where it no longer is
+        self._assess()
 
-    @property
-    def urgency(self) -> Urgency:
-        return Urgency.NONE if self._gaps.in_doubt or self.point else self.view.urgency(self.now_us)
+    def _assess(self) -> None:
+        self.urgency = Urgency.NONE if self._gaps.in_doubt or self.point else self.view.urgency(self.now_us)
 
-    @property
-    def is_getting_away(self) -> bool:
-        """Whether it has gone too far or too long without a pass, however few or many its events."""
-        return self.now_us - self.filter.time_us >= min(self.view.stride_us(), self._parameters.timeout_us)
+    def gets_away_by(self, now_us: int) -> bool:
+        """Whether it will have gone too far or too long without a pass, however few or many its events."""
+        limits = self._parameters
+        return now_us - self.filter.time_us >= min(self.view.stride_us(), limits.timeout_us + limits.pass_us)
 
     def track(self, now_us: int) -> Track:
         state, score, motion = self.filter.state, self.filter.score, self.kinematics
@@ -126,7 +139,7 @@ class Target:
         spreads = motion.spreads if state == State.STILL else self.sighting.spreads(now_us)
         return Track(now_us, self.id, self.filter.box.box, (0.0, 0.0), score, state, self.class_id, 0.0, spreads)
 
-    def network(self, mode: Mode, awaited: bool, sharers: int) -> str:
+    def network(self, mode: Mode, awaited: bool, sharers: float) -> str:
         """That of the next pass. `awaited` says that the answer waits for it. So many targets share the slow one."""
         if mode != "hybrid":
             return mode
@@ -134,14 +147,26 @@ class Target:
         return "slow" if has_time or not self.filter.sure else "fast"
 
     def pass_inputs(self, network: str) -> Arrays | None:
-        self.crop = self.view.crop(self.box_at(self.now_us), self.now_us, network)
-        return self.crop and self._with_template(self.crop, network)
+        around = self.box_at(self.now_us)
+        crop = self.view.crop(around, self.now_us, network)
+        self._begun = Begun(crop, around, self.at, self.now_us, self.view.mark())
+        return crop and crop.inputs | self._encoding(network)
 
-    def take_pass(self, network: str, outputs: Arrays | None) -> Estimate | None:
+    def end_pass(self, network: str, outputs: Arrays | None) -> None:
+        """Take it in as of its beginning, and then the events since. It is void if the target was placed anew."""
+        if begun := self._begun:
+            newest, self._begun = (self.at, self.now_us), None
+            self.crop, around, self.at, self.now_us, rewind = begun
+            rewind()
+            self._take_pass(network, outputs, around)
+            if (self.at, self.now_us) != newest:
+                self.feed(*newest)
+
+    def _take_pass(self, network: str, outputs: Arrays | None, around: Rect) -> Estimate | None:
         seen = (
             self.view.estimate(self.crop, outputs, network, self._parameters.reach) if self.crop and outputs else None
         )
-        self.filter.correct(seen, self.box_at(self.now_us), self.now_us, self.view.activity)
+        self.filter.correct(seen, around, self.now_us, self.view.activity)
         self.view.passed(seen, self.now_us)
         self._features = outputs.get("features") if outputs and self._parameters.accumulation else None
         self._correction, self.logit = None, seen.logit if seen else -math.inf
@@ -149,6 +174,8 @@ class Target:
             self._slow_us = self.now_us
         self.path.add(self.now_us, self.filter.box)
         self.kinematics.correct(self.filter.box, self.filter.errors, self.now_us)
+        if self.view.is_steady:
+            self.filter.steer(*self.kinematics.course)
         if self.filter.state.has_target:
             self.sighting = Sighting(self.now_us, self.filter.box, self.filter.velocity)
         if self.filter.sure:
@@ -156,6 +183,7 @@ class Target:
             self._rested = self.filter.state == State.STILL and self.filter.seen
         else:
             self._backdrop.doubt()
+        self.urgency, self.is_settled = Urgency.NONE, False
         return seen
 
     def accumulation_inputs(self) -> Arrays | None:
@@ -168,6 +196,7 @@ class Target:
     def take_accumulation(self, outputs: Arrays) -> None:
         assert self.crop is not None
         self._correction = self._predicted.change_to(self.view.accumulated(self.crop, outputs, self._predicted))
+        self._assess()
 
     def watch_backdrop(self, others: Sequence["Target"]) -> bool:
         """Returns whether that was due. A picked target has checks of its own."""
@@ -208,8 +237,9 @@ class Target:
         return self.filter.state == State.LOST and self.origin != Origin.PICKED and (self._sought or self.filter.seen)
 
     def _place(self, first: int, logit: float = -math.inf) -> None:
-        self._first, self.logit, self.crop, self._correction = first, logit, None, None
+        self._first, self.logit, self.crop, self._correction, self._begun = first, logit, None, None, None
         self.view.place(first, self.at)
+        self._assess()
 
     def box_at(self, now_us: int) -> Rect:
         box = self.filter.predicted(now_us, self.view.activity)
@@ -219,13 +249,13 @@ class Target:
         """A slow pass round another place, on the events up to number `end`."""
         if not (crop := self.view.crop_elsewhere(box, end)):
             return None
-        (outputs,) = self._model.run("slow", [self._with_template(crop, "slow")])
+        (outputs,) = self._model.run("slow", [crop.inputs | self._encoding("slow")])
         return self.view.estimate(crop, outputs, "slow", reach)
 
-    def _with_template(self, crop: Crop, network: str) -> Arrays:
-        """A network that is not in use need not pay for a template's update."""
+    def _encoding(self, network: str) -> Arrays:
+        """Of the template. A network that is not in use need not pay for its update."""
         template = self.view.template
         assert template is not None
         if network not in self._encoded or self._encoded[network][0] is not template:
             self._encoded[network] = template, self._model.run(f"{network}_template", [template])[0]
-        return crop.inputs | self._encoded[network][1]
+        return self._encoded[network][1]

@@ -24,12 +24,13 @@ class Template:
         """A target that had not moved when it was set has shown little so far."""
         return self._seen_activity < 1
 
-    def note(self, activity: float, logit: float, filter: Filter) -> None:
+    def note(self, activity: float, logit: float, filter: Filter, is_calm: bool) -> None:
         """Take in a pass."""
         limits = self._parameters
         self._activity += activity
         self._seen_activity += activity * filter.seen
-        ready = self._activity >= limits.template_activity and filter.time_us - self._time_us >= limits.template_us
+        aged = filter.time_us - self._time_us >= limits.template_us[is_calm]
+        ready = aged and self._activity >= limits.template_activity
         self.due = (
             (filter.sure or not filter.seen)
             if self._young

@@ -1,6 +1,7 @@
 """The tracker that the node, the command line, evaluation and training all use."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ from sftrack_ros.events.limits import check_size
 from sftrack_ros.features.crop import SMALLEST_VIEW, stride_of
 from sftrack_ros.features.history import CHUNK, History, last_run
 from sftrack_ros.inference.loading import open_model
+from sftrack_ros.inference.offloading import Offload, Offloading
 from sftrack_ros.tracking.association import apply_detections
 from sftrack_ros.tracking.discovery import Discovery
 from sftrack_ros.tracking.frame_view import FrameView
@@ -23,7 +25,6 @@ from sftrack_ros.tracking.roster import Roster
 from sftrack_ros.tracking.scheduler import Scheduler
 from sftrack_ros.tracking.target import Origin, Target
 from sftrack_ros.tracking.turns import Turns
-from sftrack_ros.tracking.view import Urgency
 from sftrack_ros.tracking.warm_up import SIZE, warm_up_stream
 from sftrack_ros.tracking.window_view import WindowView
 
@@ -49,7 +50,7 @@ class Tracker:
         frames: NDArray | None = None,
         parameters: Parameters = Parameters(),  # noqa: B008 (it is frozen)
     ) -> None:
-        self._model, self._history, self._parameters = open_model(model, device), History(*SIZE), parameters
+        self._model, self._history, self._parameters = Offloading(open_model(model, device)), History(*SIZE), parameters
         self._scheduler = Scheduler(self._model, self._history, check_setting("mode", mode))
         self._compact = open_model(None, "cpu") if self._model.framing else self._model  # it finds movers for base too
         self._roster = Roster(check_setting("max_targets", max_targets), parameters)
@@ -92,11 +93,6 @@ class Tracker:
     @property
     def next_id(self) -> int:
         return self._roster.last_id + 1
-
-    @property
-    def has_work(self) -> bool:
-        """Whether the last answer has left `refine` a pass to make."""
-        return any(target.urgency != Urgency.NONE for target in self._targets)
 
     @property
     def is_picking(self) -> bool:
@@ -147,6 +143,7 @@ class Tracker:
     def restart(self, width: int, height: int, keep_target: bool) -> None:
         """The stream has begun again, or changed its size. A kept target is lost, and is searched for."""
         self._history.reset(*check_size(width, height))
+        self._model.cancel()
         self._discovery = Discovery(
             self._compact, self._history, self._parameters, self._roster, self._new_target, self._compact is self._model
         )
@@ -154,7 +151,7 @@ class Tracker:
             self._discovery.proposals,
             Scheduler(self._model, self._history, "fast"),
             self._parameters,
-            lambda box: self._new_target(Origin.PICKED, box, *self._answered),
+            partial(self._new_target, Origin.PICKED),
         )
         self._turns = Turns()
         self._answered = 0, self._history.newest_us  # up to which event's number, and which time
@@ -194,30 +191,49 @@ class Tracker:
         self._answer(self._history.count, self._history.newest_us)
         return self.track
 
-    def refine(self, hurried: bool = False, stop: Callable[[], bool] = lambda: False) -> None:
+    def can_answer(self, newest_us: int) -> bool:
+        """Not while `refine` has a network under way, if a current box would need a pass first."""
+        if not self._model.is_busy:
+            return True
+        return not any(self._scheduler.cannot_wait(target, newest_us) for target in self._roster.current)
+
+    def refine(
+        self, hurried: bool = False, stop: Callable[[], bool] = lambda: False, offload: Offload | None = None
+    ) -> None:
         """The work that an answer need not wait for: passes, unless `hurried`, and looking for targets.
 
         It is done in slices. After each, it ends if `stop` says so, and leaves the rest to the next call.
+        `offload` has a network run elsewhere. Meanwhile it may call `restart`, and `answer` if `can_answer`.
         """
-        for _ in self._slices(hurried):
-            if stop():
-                break
+        if not self._is_settled:
+            with self._model.to(offload):
+                for _ in self._slices(hurried):
+                    if stop():
+                        break
         self._scheduler.is_short_of_time = len(self._targets) > 1 and stop()
 
+    @property
+    def _is_settled(self) -> bool:
+        """Whether `refine` would find nothing to do, as after most packets."""
+        for target in self._targets:
+            if target.urgency or not (target.is_settled and target.filter.state.has_target):
+                return False
+        return bool(self._targets) and not (self._look_alikes.followed or (self.auto_select and self._roster.room))
+
     def _slices(self, hurried: bool) -> Iterator[None]:
+        targets, look_alikes = self._targets, self._look_alikes
         self._roster.resolve_doubles()
         self._roster.drop_stale(self._answered[1])
         # Where there is room, a look-alike becomes a target itself.
-        if unaided := self._model.framing or not self._targets or (self.auto_select and self._roster.room):
-            self._look_alikes.followed.clear()
-        put_off = not unaided and (hurried or self._scheduler.is_short_of_time) and not self._look_alikes.followed
-        return self._turns.of(
-            lambda: self._scheduler.slices(self._targets, hurried, self._look_alikes.followed),
-            lambda: (
-                iter(()) if put_off else self._look_alikes.slices(() if unaided else self._targets, *self._answered)
-            ),
+        aided = () if self._model.framing or (self.auto_select and self._roster.room) else targets
+        put_off = hurried or (self._scheduler.is_short_of_time and not look_alikes.followed)
+        yield from self._turns.of(
+            lambda: self._scheduler.slices(targets, hurried, look_alikes.followed),
+            lambda: iter(()) if put_off else look_alikes.slices(aided, *self._answered),
             lambda: self._discovery.slices(*self._answered, self.auto_select),
         )
+        for target in targets:
+            target.is_settled = not put_off
 
     @property
     def _targets(self) -> list[Target]:
@@ -245,7 +261,10 @@ class Tracker:
         return self._step_end_us if (self._step_end_us or 0) <= self._history.newest_us else None
 
     def _answer(self, end: int, now_us: int) -> None:
-        self._scheduler.answer(self._targets, self._answered[0], end, now_us, self._look_alikes.followed)
+        if self._model.is_busy:
+            self._scheduler.answer_without_passes(self._targets, end, now_us)
+        else:
+            self._scheduler.answer(self._targets, self._answered[0], end, now_us, self._look_alikes.followed)
         self._answered, self._step_end_us = (end, now_us), None
 
     def _new_target(self, origin: Origin, box: Rect, at: int, now_us: int) -> Target:
@@ -260,7 +279,7 @@ class Tracker:
             held_ms = (history.newest_us - history.time_of(history.oldest)) / 1e3
             raise InputError(f"the box is older than the {held_ms:.0f} ms of events that are held; give a newer one")
         self._answer(history.count, history.newest_us)
-        return history.newest_us if t is None else min(t, history.newest_us)
+        return history.newest_us if t is None else min(int(t), history.newest_us)
 
     def _caught_up(self, origin: Origin, box: Box, t: int | None) -> Target:
         history, box, now_us = self._history, check_box(box, sensor=self._history.size), self._checked_time(t)

@@ -1,5 +1,6 @@
 """How a target's events become a model's inputs, and when. This is all that differs between the two sizes."""
 
+from collections.abc import Callable
 from enum import IntEnum
 from typing import NamedTuple, Protocol
 
@@ -24,6 +25,8 @@ class Crop(NamedTuple):
 
 class View(Protocol):
     slow_us: tuple[float, float]  # between slow passes in hybrid mode: after the answer, and before it
+    is_steady: bool  # whether it has been in plain view for long enough to predict a curved path
+    is_calm: bool  # whether it keeps to that prediction too, and so needs fewer passes
     search_us: float  # the least time between two places of a search
 
     @property
@@ -43,6 +46,9 @@ class View(Protocol):
         """Give the filter this box, and take a new template there."""
 
     def feed(self, start: int, end: int) -> None: ...
+
+    def mark(self) -> Callable[[], None]:
+        """Returns a function that forgets what is fed from now on."""
 
     def step_end_us(self, first_us: int) -> int:
         """When a step ends whose first event comes at this time."""

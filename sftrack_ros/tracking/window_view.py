@@ -1,6 +1,7 @@
 """A target as the compact model sees it: windows counted in events, and passes at the target's own pace."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from sftrack_ros.core.rect import Rect
 from sftrack_ros.core.track import State
 from sftrack_ros.features.crop import BOX_BINS, SEARCH_BINS, SMALLEST_VIEW, stride_of, thinning
 from sftrack_ros.features.history import History
-from sftrack_ros.features.inputs import Arrays, accumulation_inputs, search_inputs
+from sftrack_ros.features.inputs import Arrays, accumulation_inputs, log_error_of, search_inputs
 from sftrack_ros.features.window import Activity, Window
 from sftrack_ros.inference.model import Model
 from sftrack_ros.tracking.filter import Estimate
@@ -30,6 +31,7 @@ class WindowView:
         self._points, self._history, self._parameters = model.points, history, parameters
         self.filter = MotionFilter(model, box, now_us, history.size, parameters)
         self.slow_us: tuple[float, float] = parameters.slow_us
+        self._accumulates = model.accumulates and parameters.accumulation
         self.search_us: float = parameters.search_us
         self._accumulated = 0, now_us  # the activity and the time of the last accumulation
         self.place(0, at)
@@ -47,15 +49,18 @@ class WindowView:
         samples, times = self._history.before(end, first)
         self.window = Window(self._history.size, self.filter.box, samples[:-RATE_EVENTS])
         self.window.feed(samples[-RATE_EVENTS:])
-        self._first = first
+        self._first, self.is_steady, self.is_calm = first, False, False
         self._aim(int(np.ptp(times[-RATE_EVENTS:])) if len(times) else 0)
 
     def reframe(self, box: Rect) -> None:
-        self.filter.box = box
+        self.filter.put(box)
         self._template = Template(self._image(), self.filter.time_us, self._parameters)
 
     def feed(self, start: int, end: int) -> None:
         self.window.feed(self._history.before(end, start)[0])
+
+    def mark(self) -> Callable[[], None]:
+        return self.window.mark()
 
     def step_end_us(self, first_us: int) -> int:
         return first_us + self._step_us
@@ -63,22 +68,26 @@ class WindowView:
     def stride_us(self) -> float:
         if self.filter.passes < SPEED_KNOWN_AFTER:
             return 2 * self._step_us
-        return self._parameters.overdue_travel / self._speed
+        return self._parameters.overdue_travel / self.filter.speed
 
     def urgency(self, now_us: int) -> Urgency:
         limits, (inside, _, around, _) = self._parameters, self.window.activity
         span_us, tracking = now_us - self.filter.time_us, self.filter.state == State.TRACKING
-        activity, travel = inside / self._area, self._speed * span_us * (inside >= FEWEST_EVENTS)
+        activity, travel = inside / self._area, self.filter.speed * span_us * (inside >= FEWEST_EVENTS)
         if span_us <= 0 or not (tracking or inside + around):
             return Urgency.NONE
-        if travel >= limits.overdue_travel or activity >= limits.overdue_activity:
+        if travel >= limits.overdue_travel or (tracking and span_us >= limits.timeout_us + limits.pass_us):
             return Urgency.OVERDUE
-        if span_us >= limits.timeout_us:
-            return Urgency.OVERDUE if tracking else Urgency.DUE
-        if span_us >= limits.timeout_ratio * self.filter.span_us or (inside and not self.filter.passes):
-            return Urgency.DUE
-        early = span_us < limits.pass_us
-        return Urgency(travel >= limits.pass_travel[early] or activity >= limits.pass_activity[early])
+        if self.is_calm:
+            surges, early = inside >= limits.timeout_ratio * self._last_inside, span_us < limits.calm_us
+            is_active = surges or (not early and activity >= limits.pass_activity[early])
+        else:
+            surges, early = activity >= limits.overdue_activity, span_us < limits.pass_us
+            is_active = activity >= limits.pass_activity[early] or (inside > 0 and not self.filter.passes)
+        if surges and (span_us >= limits.calm_us or not tracking):
+            return Urgency.OVERDUE
+        timed_out = span_us >= limits.timeout_us or span_us >= limits.timeout_ratio * self.filter.span_us
+        return Urgency.DUE if is_active or timed_out or travel >= limits.pass_travel[early] else Urgency.NONE
 
     def crop(self, predicted: Rect, now_us: int, network: str) -> Crop:
         view = predicted.at_least(SMALLEST_VIEW)
@@ -97,8 +106,12 @@ class WindowView:
 
     def passed(self, seen: Estimate | None, now_us: int) -> None:
         assert seen is not None
-        self._template.note(self.window.activity.inside / self._area, seen.logit, self.filter)
-        self._aim(self.filter.span_us)
+        own, limits = self.filter, self._parameters
+        is_clear = own.state == State.TRACKING and own.is_alone and own.score > limits.steady_above
+        self.is_steady = is_clear and own.passes >= limits.steady_passes
+        self.is_calm = self.is_steady and self._accumulates and own.surprise < limits.calm_error[0]
+        self._template.note(self.window.activity.inside / self._area, seen.logit, own, self.is_calm)
+        self._aim(own.span_us)
 
     def update_template(self) -> bool:
         if due := self._template.due:
@@ -106,22 +119,26 @@ class WindowView:
         return due
 
     def accumulation_inputs(self, crop: Crop, predicted: Rect, now_us: int) -> Arrays | None:
-        inside, (earlier, earlier_us) = self.window.activity.inside, self._accumulated
-        news = self._speed * (now_us - earlier_us) + (inside - earlier) / self._area / 4
-        if inside == earlier or news < self._parameters.accumulation_travel or self.filter.is_crowded:
+        limits, inside, (earlier, earlier_us) = self._parameters, self.window.activity.inside, self._accumulated
+        travel, news = self.filter.speed * (now_us - earlier_us), inside - earlier
+        if not news or travel + news / self._area / 4 < limits.accumulation_travel or self.filter.is_crowded:
+            return None
+        if self.is_calm and max(travel / limits.pass_travel[True], news / self._last_inside) < limits.calm_share:
             return None
         self._accumulated = inside, now_us
         return accumulation_inputs(self.window.since(self._passed_count), crop.around, self.filter.box, predicted)
 
     def accumulated(self, crop: Crop, outputs: Arrays, predicted: Rect) -> Rect:
-        across, down = outputs["shift"][0].tolist()
+        across, down, third = outputs["shift"][0].tolist()
+        self.is_calm &= math.exp(log_error_of(third)) < self._parameters.calm_error[1]
         return predicted.shifted(across * crop.around.width, down * crop.around.height)
 
     def _aim(self, span_us: int) -> None:
         """Begin the interval up to the next pass. The window's activity took `span_us`."""
-        limits, self._area, self._speed = self._parameters, max(self.filter.box.area, LEAST_AREA), self.filter.speed
+        limits, self._area = self._parameters, max(self.filter.box.area, LEAST_AREA)
         activity_us = limits.step_activity * self._area * (span_us + 1) / (self.window.activity.inside + 1e-9)
-        self._step_us = math.ceil(min(limits.step_us, limits.step_travel / self._speed, activity_us))
+        self._step_us = math.ceil(min(limits.step_us, limits.step_travel / self.filter.speed, activity_us))
+        self._last_inside = self.window.activity.inside + FEWEST_EVENTS
         self.window.aim(self.filter.box, self.filter.neighbours)
         self._passed_count, self._accumulated = self.window.count, (0, self.filter.time_us)
 

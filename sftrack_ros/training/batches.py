@@ -9,33 +9,39 @@ from numpy.random import Generator
 from sftrack_ros.features.crop import SEARCH_FACTOR
 from sftrack_ros.features.graph import GRID
 from sftrack_ros.model.functions import Tensors
-from sftrack_ros.training.recorder import IMAGE_SCALE
+from sftrack_ros.training.recorder import GONE, IMAGE_SCALE
 
-PIECES = 16  # files that a batch draws on
-SAMPLES_PER_RUN = 4  # in a batch, which holds whole runs too, for the presence model
+PIECES = 32  # files that a batch draws on
+SAMPLES_PER_RUN, MOST_RUNS = 4, 128  # in a batch, which holds whole runs too, for the presence model
 EVIDENCE_BLUR = 0.1
-STRANGERS = 0.05  # the share of samples that get the template of another file's target
+STRANGERS = 0.05  # the share of the samples that get a part of another file's
 
 
 def draw_batch(sample_files: Sequence[Tensors], pass_files: Sequence[Tensors], size: int, rng: Generator) -> Tensors:
-    batch, runs = draw_rows(sample_files, size, rng), draw_rows(pass_files, max(size // SAMPLES_PER_RUN, 2), rng)
+    batch = draw_rows(sample_files, size, rng)
+    runs = draw_rows(pass_files, min(max(size // SAMPLES_PER_RUN, 2), MOST_RUNS), rng)
     longest = int(runs["verdicts"].any(2).sum(1).max())
     batch |= {name: tensor[:, :longest] for name, tensor in runs.items()}
     # Without a blur, of each run and of each pass, the presence model learns its runs by heart.
-    count, passes, values = batch["evidence"].shape
-    blur = (
-        rng.standard_normal((count, 1, values), np.float32)
-        + rng.standard_normal((count, passes, values), np.float32) / 2
-    )
-    batch["evidence"] = batch["evidence"] + EVIDENCE_BLUR * batch["evidence"].new_tensor(blur)
+    evidence, blur = batch["evidence"], torch.Generator(batch["evidence"].device).manual_seed(int(rng.integers(2**62)))
+    of_runs, of_passes = (torch.empty_like(part).normal_(generator=blur) for part in (evidence[:, :1], evidence))
+    batch["evidence"] = evidence + EVIDENCE_BLUR * (of_runs + of_passes / 2)
     if strangers := int(STRANGERS * len(batch["box"]) + rng.random()) * (len(sample_files) > 1):
-        batch["template"][:strangers] = batch["template"][-strangers:].clone()
-        batch["present"][:strangers] = batch["shift_weight"][:strangers] = 0
+        estrange(batch, strangers)
     mirror(batch, rng)
     for name in "template", "image":
         batch[name] = batch[name] / IMAGE_SCALE
     swerve(batch, rng)
     return {name: tensor.float() for name, tensor in batch.items()}
+
+
+def estrange(batch: Tensors, count: int) -> None:
+    """Give so many samples another target's template, and so many more its newest events, as after a cut."""
+    batch["template"][:count] = batch["template"][-count:].clone()
+    for name in "new_points", "new_adjacency":
+        batch[name][count : 2 * count] = batch[name].roll(2 * count, 0)[count : 2 * count]
+    batch["present"][:count] = batch["shift_weight"][: 2 * count] = 0
+    batch["change"][: 2 * count] = GONE
 
 
 def swerve(batch: Tensors, rng: Generator) -> None:

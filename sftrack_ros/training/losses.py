@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from sftrack_ros.features.inputs import log_error_of
 from sftrack_ros.model.functions import Tensors
 from sftrack_ros.model.head import cell_boxes, cell_centres
 from sftrack_ros.model.presence import VERDICTS
@@ -36,10 +37,15 @@ def map_distillation(student: Tensor, teacher: Tensor) -> Tensor:
     return F.kl_div(_cell_log_odds(student), odds, reduction="batchmean") + 4 * (gap * odds[:, :-1]).sum(1).mean()
 
 
-def accumulation_loss(found: Tensor, votes: Tensor, batch: Tensors) -> Tensor:
-    used = batch["new_points"][..., 3].abs()
-    each = ((votes - batch["shift"][:, None]).abs().sum(2) * used).sum(1) / used.sum(1).clamp(min=1)
-    return 4 * (((found - batch["shift"]).abs().sum(1) + 0.1 * each) * batch["shift_weight"]).mean()
+def accumulation_losses(found: Tensor, votes: Tensor, batch: Tensors) -> dict[str, Tensor]:
+    used, weight = batch["new_points"][..., 3].abs(), batch["shift_weight"]
+    each = ((votes[..., :2] - batch["shift"][:, None]).abs().sum(2) * used).sum(1) / used.sum(1).clamp(min=1)
+    miss, log_error = (found[:, :2] - batch["shift"]).abs().sum(1), log_error_of(found[:, 2])
+    error = miss.detach() * weight + batch["change"] + 0.005
+    return {
+        "shift": 4 * ((miss + 0.1 * each) * weight).mean(),
+        "drift": 0.2 * ((error * (-log_error).exp() + log_error + 3) * used.amax(1)).mean(),
+    }
 
 
 def presence_losses(logits: Tensor, batch: Tensors) -> dict[str, Tensor]:

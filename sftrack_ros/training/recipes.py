@@ -15,7 +15,7 @@ from sftrack_ros.model.slowfast import SlowFast
 from sftrack_ros.training.frame_losses import DISTILLATION_WEIGHT, frame_losses
 from sftrack_ros.training.frame_pairs import FrameBatch
 from sftrack_ros.training.losses import (
-    accumulation_loss,
+    accumulation_losses,
     map_distillation,
     presence_losses,
     proposal_losses,
@@ -51,11 +51,11 @@ class CompactRecipe:
         outputs = {name: model.get_submodule(name)(batch["template"], batch["image"], graph) for name in NETWORKS}
         for name, (maps, _, layers) in outputs.items():
             features = model.accumulator.features(name, *layers)
-            shift, votes = model.accumulator(features, batch["new_points"], batch["new_adjacency"])
-            losses[f"{name}_shift"] = accumulation_loss(shift, votes, batch)
+            shift, votes = model.accumulator(features.float(), batch["new_points"], batch["new_adjacency"])
+            own = accumulation_losses(shift, votes, batch)
             if name in work.learners:
-                own = tracking_losses(maps.float(), batch["box"], batch["present"])
-                losses |= {f"{name}_{kind}": loss for kind, loss in own.items()}
+                own |= tracking_losses(maps.float(), batch["box"], batch["present"])
+            losses |= {f"{name}_{kind}": loss for kind, loss in own.items()}
         if work.distils:
             fast, slow = outputs["fast"], outputs["slow"]
             losses["tokens"] = 0.5 * F.mse_loss(adapter(fast.tokens), slow.tokens.detach())

@@ -20,6 +20,7 @@ from sftrack_ros.tracking.window_view import WindowView
 from sftrack_ros.training.truth import Moment, Truth
 
 ON_TARGET, FOUND = 0.25, 0.35  # overlaps from which a box counts as the target's, and a network's as worth following
+GONE = 0.5  # boxes, that the error counts as once the target is no longer there
 IMAGE_SCALE = 127  # crops are kept as bytes
 
 
@@ -57,10 +58,12 @@ class RecordingTarget(Target):
         sample["new_points"], sample["new_adjacency"] = inputs["new_points"][0], inputs["new_adjacency"][0] > 0
         sample["shift"] = (shift / crop.around[2:]).astype(np.float32)
         sample["shift_weight"] = np.array(inputs["new_points"].any() and now.visible > 0.5, np.float32)
+        growth = np.abs(then.box.at_least(SMALLEST_VIEW).change_to(now.box.at_least(SMALLEST_VIEW))[2:]).mean()
+        sample["change"] = np.array(min(growth, GONE) if now.visible > 0.5 else GONE, np.float32)
 
-    def take_pass(self, network: str, outputs: Arrays | None) -> Estimate | None:
+    def _take_pass(self, network: str, outputs: Arrays | None, around: Rect) -> Estimate | None:
         notes, presence = self.notes, self.view.filter.presence  # the pass may replace it with a new one
-        seen = super().take_pass(network, outputs)
+        seen = super()._take_pass(network, outputs, around)
         assert seen and self.crop
         true = notes.truth.at(self.now_us)
         overlap, seen_overlap = (_overlap(box, true) for box in (self.filter.box, seen.box))
@@ -75,10 +78,10 @@ class RecordingTarget(Target):
         in_crop = _presence_in(self.crop.around, true)
         mistake = abs(in_crop - 0.5 - 0.5 * math.tanh(seen.logit / 2)) + in_crop * max(0.7 - overlap, 0)
         self._open = None
-        if notes.rng.random() < 0.2 + 0.4 * mistake:
+        if notes.rng.random() < 0.3 + 0.4 * max(mistake, self.view.is_calm):
             sample = self._note_sample(self.crop, true)
             self._open = (sample, self.crop, self.view.window.count) if overlap > 0.4 and in_crop > 0.5 else None
-        if notes.rng.random() < 0.13:
+        if notes.rng.random() < 0.17:
             self._note_sample(self.view.crop_elsewhere(self._probe(true), self.at), true)
         if notes.size_spread and overlap >= ON_TARGET:
             self._guide_size(true.box)
@@ -91,9 +94,7 @@ class RecordingTarget(Target):
         notes = self.notes
         scale, aspect = notes.rng.normal(0, 0.25 * notes.size_spread, 2)
         notes.size_error = 0.96 * notes.size_error + [scale + 0.7 * aspect, scale - 0.7 * aspect]
-        self.filter.box = true.changed([0, 0, *notes.size_error.tolist()])._replace(
-            x=self.filter.box.x, y=self.filter.box.y
-        )
+        self.filter.put(Rect(*self.filter.box[:2], *true.changed([0, 0, *notes.size_error.tolist()])[2:]))
 
     def _note_sample(self, crop: Crop, true: Moment) -> Arrays:
         inputs = crop.inputs
@@ -110,6 +111,7 @@ class RecordingTarget(Target):
             "new_adjacency": np.zeros((NEW_POINTS, NEW_POINTS), bool),
             "shift": np.zeros(2, np.float32),
             "shift_weight": np.zeros((), np.float32),
+            "change": np.zeros((), np.float32),  # since the pass, that no shift can mend
         }
         self.notes.samples.append(sample)
         return sample

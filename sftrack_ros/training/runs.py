@@ -105,12 +105,16 @@ def write_runs(path: Path, model: Path, points: int, sources: Sequence[Prepared 
 
 
 def _parameters(rng: Generator, span_us: int) -> Parameters:
-    """Mostly the defaults. Some runs have fewer passes, as on a busy machine; a long one has fewer steps."""
-    parameters = Parameters(most_look_alikes=0)  # the networks must learn to refuse them unaided
-    parameters = replace(parameters, step_us=min(max(span_us // 600, parameters.step_us), 20_000))
-    if rng.random() < 0.2:
-        return replace(parameters, pass_travel=(0.25, 0.35), pass_activity=(0.6, 2.0))
-    return parameters
+    """Passes come at many rates, as on a busy machine and an idle one. A long run has fewer steps."""
+    usual = Parameters(most_look_alikes=0)  # the networks must learn to refuse them unaided
+    usual = replace(usual, step_us=min(max(span_us // 600, usual.step_us), 20_000))
+    kind, travels = rng.random(), (usual.pass_travel[0], rng.uniform(0.2, 0.45))
+    if kind < 0.55:  # calm for long, which teaches accumulation long ways, and some whatever happens
+        errors = usual.calm_error if kind < 0.25 else (1.0, 1.0)
+        return replace(usual, calm_error=errors, pass_travel=travels, calm_us=200_000, timeout_us=200_000)
+    if kind < 0.7:
+        return replace(usual, pass_travel=(0.25, 0.35), pass_activity=(0.6, 2.0))
+    return usual
 
 
 def _first_box(rng: Generator, true: Rect, loosely: bool) -> Box:

@@ -73,6 +73,7 @@ def test_a_flood_is_thinned_round_a_target_that_stays_followed_unless_others_are
     for ms in range(0, 200 if places == 1 else 12, 4):
         message = Message(0, "", 640, 480, ms // 4, 0, "evt3", flood.evt3(ms, ms + 4)[0])
         pipeline.process([Arrival(message, time.time_ns())], lambda each: each)
+        tracker.refine()
     counts = pipeline.totals()
     assert counts["shed_events"] > counts["events"] if places == 1 else not counts["shed_events"]
     assert Rect.of(pipeline.newest.track.box).overlap(Rect.of(box_at(ms + 4))) > 0.5

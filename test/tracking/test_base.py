@@ -22,7 +22,7 @@ def ring(start_us, end_us, y=62):
 
 
 class InkFinder:
-    points, batch, framing, score = 300, 1, Framing(10_000, 1), 0.9
+    points, batch, accumulates, framing, score = 300, 1, False, Framing(10_000, 1), 0.9
 
     def __init__(self):
         self.calls = Counter()

@@ -230,12 +230,13 @@ def test_a_dropped_target_frees_its_memory_at_once(scene):
     footage, tracker = scene("growth"), Tracker(346, 260)
     gc.collect()
     gc.disable()
+    of_other_tests = [item for item in gc.get_objects() if type(item) is Window]
     try:
         tracker.update(footage.events[: footage.ends[100]])
         tracker.clear_target()
         tracker.update(footage.events[footage.ends[100] :])
         tracker.refine()
-        assert not [item for item in gc.get_objects() if type(item) is Window]
+        assert not [item for item in gc.get_objects() if type(item) is Window and item not in of_other_tests]
     finally:
         gc.enable()
 
