@@ -8,9 +8,11 @@ Each figure is the median of several rounds, with their range. A ratio compares 
 import argparse
 import gc
 import math
+import os
 import select
 import struct
 import subprocess
+import sys
 import time
 from collections import defaultdict
 from contextlib import contextmanager
@@ -151,16 +153,38 @@ def echo_runs(orbit, seconds, *packets_ms):
         return [camera.play(seconds, packet_ms) for packet_ms in packets_ms]
 
 
+def lead(run, echo, nanotrack_folder):
+    """Over the echo plus one NanoTrack update."""
+    if not nanotrack_folder:
+        return run.against(echo)
+    peer_ms = nanotrack_update_ms(nanotrack_folder, updates=20)
+    p50, p99 = (echo.p50 + peer_ms) / run.p50, (echo.p99 + peer_ms) / run.p99
+    return run.against(echo) | {"NanoTrack ms": peer_ms, "lead at p50": p50, "lead at p99": p99}
+
+
+def busy_rows(rig, orbit, seconds, nanotrack_folder):
+    (echo,) = echo_runs(orbit, seconds, 1)
+    with running(rig, orbit, initial_box=FIRST_BOX) as camera:
+        with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as other_work:
+            try:
+                run, (busy_echo,) = camera.play(seconds), echo_runs(orbit, seconds, 1)
+                figures = run.figures() | lead(run, busy_echo, nanotrack_folder)
+            finally:
+                other_work.kill()
+        yield "Beside a process that fills a core", figures
+        for thread in Path(f"/proc/{camera.process.pid}/task").iterdir():
+            os.sched_setaffinity(int(thread.name), {max(os.sched_getaffinity(0))})
+        camera.play(0.3)
+        run = camera.play(seconds)
+        yield "Held to one core", run.figures() | lead(run, echo, nanotrack_folder)
+
+
 def latency_rows(rig, orbit, seconds, nanotrack_folder):
     echo, *longer_echoes = echo_runs(orbit, seconds, 1, 4, 10)
     yield "Bare rclpy echo node", {"p50 ms": echo.p50, "p99 ms": echo.p99}
     with running(rig, orbit, initial_box=FIRST_BOX) as camera:
         usual = camera.play(seconds)
-        yield f"1 ms packets, {orbit.rate / 1e6:.1f} Mev/s", usual.figures() | usual.against(echo)
-        if nanotrack_folder:
-            peer_ms = nanotrack_update_ms(nanotrack_folder, updates=20)
-            p50, p99 = (echo.p50 + peer_ms) / usual.p50, (echo.p99 + peer_ms) / usual.p99
-            yield "Echo and NanoTrack", {"NanoTrack ms": peer_ms, "p50 / ours": p50, "p99 / ours": p99}
+        yield f"1 ms packets, {orbit.rate / 1e6:.1f} Mev/s", usual.figures() | lead(usual, echo, nanotrack_folder)
         for packet_ms, its_echo in zip((4, 10), longer_echoes, strict=True):
             run = camera.play(seconds, packet_ms)
             ratios = {"p50 / 1 ms packets'": run.p50 / usual.p50, "the echo's likewise": its_echo.p50 / echo.p50}
@@ -284,6 +308,7 @@ def run(nanotrack_folder=None, seconds=2.0, rounds=7, only=None):
     orbit = cache(Orbit)
     parts = {
         "latency": lambda rig: latency_rows(rig, orbit(640, 480, 2e6), seconds, nanotrack_folder),
+        "busy": lambda rig: busy_rows(rig, orbit(640, 480, 2e6), seconds, nanotrack_folder),
         "modes": lambda rig: mode_rows(rig, orbit(640, 480, 2e6), seconds),
         "several": lambda rig: several_rows(rig, orbit(640, 640, discs=SEVERAL), seconds),
         "hd50": lambda rig: hd_rows(rig, orbit(1280, 720, 50e6), seconds),
@@ -311,5 +336,7 @@ if __name__ == "__main__":
     parser.add_argument("nanotrack_folder", nargs="?", type=Path)
     parser.add_argument("--seconds", type=float, default=2.0, help="of each measurement")
     parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--only", nargs="+", choices=("latency", "modes", "several", "hd50", "hd140", "load", "quiet"))
+    parser.add_argument(
+        "--only", nargs="+", choices=("latency", "busy", "modes", "several", "hd50", "hd140", "load", "quiet")
+    )
     run(**vars(parser.parse_args()))

@@ -110,6 +110,6 @@ step make_venv "setting up in $home" "$version"
 step install_build_tools "installing the ROS 2 tools" "$(cat "$checkout/scripts/ros-wheels.txt")"
 step install_sftrack "installing the libraries" "$(cat "$checkout/setup.py")"
 [[ ${2:-} != test ]] || step install_test_tools "installing torch and the test tools" "$(cat "$checkout/setup.py")"
-step compile_kernels "compiling the kernels" "$(cat "$checkout/setup.py")"
+step compile_kernels "compiling the kernels" "$(cd "$checkout" && cat setup.py sftrack_ros/*/*.py sftrack_ros/*/*/*.py | cksum)"
 step build_workspace "building the workspace" \
   "$(cd "$checkout" && cat CMakeLists.txt package.xml msg/* srv/* scripts/stand_ins/*/msg/* && echo launch/*.py config/*)"

@@ -89,13 +89,9 @@ def track(
 
 
 def _locator(calibration: str, width_m: float, sensor: "Size") -> "Locate":
-    import numpy as np
-
     from sftrack_ros.live.lens import Lens
-    from sftrack_ros.live.place import locate
+    from sftrack_ros.live.place import positions_of
 
     lens = Lens.from_file(calibration)
     lens.check_sensor(sensor)
-    return lambda tracks: np.array(
-        [place.position if (place := locate(lens, t, width_m)) else [np.nan] * 3 for t in tracks]
-    )
+    return lambda tracks: positions_of(lens, tracks, width_m)

@@ -1,5 +1,6 @@
 """From a sensor pixel to an undistorted ray, and the calibration files that describe it."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -73,11 +74,11 @@ class Lens:
 
     def ray(self, u: float, v: float) -> tuple[float, float, float] | None:
         """The unit vector in the optical frame, or None for a pixel that the calibration does not reach."""
-        rays = self.rays(np.array([u, v], float))
-        return None if rays is None else tuple(rays.tolist())
+        x, y, z = self.rays(np.array([u, v], float)).tolist()
+        return None if math.isnan(z) else (x, y, z)
 
-    def rays(self, pixels: NDArray) -> NDArray | None:
-        """Likewise for pixels along the last axis; None unless it reaches them all."""
+    def rays(self, pixels: NDArray) -> NDArray:
+        """Likewise for pixels along the last axis; NaN for those that it does not reach."""
         flat, matrix, terms = pixels.reshape(-1, 1, 2), self._matrix, self._terms
         rays = np.ones((len(flat), 1, 3))
         if self._fisheye:
@@ -87,6 +88,5 @@ class Lens:
             rays[..., :2] = (ideal - matrix[:2, 2]) / matrix.diagonal()[:2]
         project = cv2.fisheye.projectPoints if self._fisheye else cv2.projectPoints
         again = project(rays, ORIGIN, ORIGIN, matrix, terms)[0].reshape(flat.shape)
-        if not np.abs(again - flat).max() < MAX_MISS_PX:
-            return None
+        rays[~(np.abs(again - flat).max(2) < MAX_MISS_PX)] = np.nan
         return (rays / np.linalg.norm(rays, axis=-1, keepdims=True)).reshape(*pixels.shape[:-1], 3)

@@ -1,6 +1,7 @@
 """Where a target of known width is, and how it moves, in metres."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from sftrack_ros.live.lens import Lens
 _EDGES = np.array([[(-2, 1), (-2, -1)], [(2, -1), (2, 1)], [(-1, -2), (1, -2)], [(1, 2), (-1, 2)]]) / 4
 # The box itself, and small changes of its centre x, its centre y and the log of its size.
 _STEPS = np.array([0.5, 0.5, 0.01])
-_CHANGES = np.vstack([np.zeros(3), np.diag(_STEPS)])[:, None, None]
+_CHANGES = np.vstack([np.zeros(3), np.diag(_STEPS)])
 
 
 class Place(NamedTuple):
@@ -30,13 +31,12 @@ def locate(lens: Lens, track: Track, width_m: float) -> Place | None:
 
     None if the box is not current, the width is unknown (zero), or the calibration does not reach the box.
     """
-    if not (track.state.has_target and width_m > 0 and min(track.box[2:]) > 0):
+    if not (_is_current(track) and width_m > 0):
         return None
     box = Rect.of(track.box)
-    pixels = np.add(box[:2], _CHANGES[..., :2]) + _EDGES * box[2:] * np.exp(_CHANGES[..., 2:])
-    if (rays := lens.rays(pixels)) is None:
+    positions = _centres(lens, box[:2] + _CHANGES[:, :2], box[2:] * np.exp(_CHANGES[:, 2:])) * (width_m / 2)
+    if np.isnan(positions).any():
         return None
-    positions = _centres(rays) * (width_m / 2)
     position, jacobian = positions[0], (positions[1:] - positions[0]).T / _STEPS
     jacobian[:, 2] *= _STEPS[2] / -math.expm1(-_STEPS[2])  # distance falls exponentially with the log of the size
     velocity = jacobian @ (*track.velocity, track.growth)
@@ -49,9 +49,23 @@ def locate(lens: Lens, track: Track, width_m: float) -> Place | None:
     return Place(position, velocity, change @ spread @ change.T)
 
 
-def _centres(rays: NDArray) -> NDArray:
+def positions_of(lens: Lens, tracks: Sequence[Track], width_m: float) -> NDArray:
+    """The position that `locate` gives for each, or NaN. Many take hardly longer than one."""
+    positions, current = np.full((len(tracks), 3), np.nan), list(map(_is_current, tracks))
+    if any(current):
+        boxes = np.array([track.box for track in tracks])[current]
+        positions[current] = _centres(lens, boxes[:, :2] + boxes[:, 2:] / 2, boxes[:, 2:]) * (width_m / 2)
+    return positions
+
+
+def _is_current(track: Track) -> bool:
+    return track.state.has_target and min(track.box[2:]) > 0
+
+
+def _centres(lens: Lens, middles: NDArray, sizes: NDArray) -> NDArray:
     """Each edge spans a plane with the camera. A ball of radius 1 touches the left and right ones, midway between the
     others. That holds off axis too, where its picture is an ellipse whose centre is not the ball's."""
+    rays = lens.rays(middles[:, None, None] + _EDGES * sizes[:, None, None])
     normals = np.cross(rays[..., 0, :], rays[..., 1, :])
     normals /= np.linalg.norm(normals, axis=-1, keepdims=True)
     normals[:, 2] -= normals[:, 3]
