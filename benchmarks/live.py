@@ -34,6 +34,7 @@ from sftrack.srv import SetTarget
 from benchmarks.peers import nanotrack_update_ms
 from sftrack_ros.core.rect import Rect
 from sftrack_ros.core.track import State
+from sftrack_ros.evaluation.metrics import FALSE_OVERLAP
 from sftrack_ros.events.array import make_events
 from sftrack_ros.events.codecs.evt3_encoder import Evt3Encoder
 
@@ -47,6 +48,7 @@ class Run(NamedTuple):
 
     wait_ms: np.ndarray  # until a box came that used its newest event, or a newer one
     on_target: np.ndarray  # the share of the targets that that answer had a current box on
+    false: np.ndarray  # the share of its current boxes that were on none
     answered: int
     seconds: float
     core: float  # the node's share of one
@@ -67,8 +69,8 @@ class Run(NamedTuple):
         return {"echo's p50 ms": echo.p50, "p50 / echo's": self.p50 / echo.p50, "p99 / echo's": self.p99 / echo.p99}
 
     def figures(self):
-        on_target = 100 * self.on_target.mean()
-        return {"p50 ms": self.p50, "p99 ms": self.p99, "% of a core": 100 * self.core, "% on target": on_target}
+        shares = {"% on target": 100 * self.on_target.mean(), "% false": 100 * self.false.mean()}
+        return {"p50 ms": self.p50, "p99 ms": self.p99, "% of a core": 100 * self.core} | shares
 
 
 class TargetsReply(NamedTuple):
@@ -125,14 +127,16 @@ class Camera:
         sent_s, newest = np.array(sent).T
         covering = np.searchsorted([reply.t for reply in replies], newest)
         arrived_s = np.array([reply.at_s for reply in replies] + [time.perf_counter()])
-        on_target = np.array([self._on_target(reply) for reply in replies] + [0])
-        return Run((arrived_s[covering] - sent_s) * 1000, on_target[covering], len(replies), seconds, core)
+        on_target, false = np.array([*map(self._shares, replies), (0, 0)])[covering].T
+        return Run((arrived_s[covering] - sent_s) * 1000, on_target, false, len(replies), seconds, core)
 
-    def _on_target(self, reply):
+    def _shares(self, reply):
         if not isinstance(reply, TargetsReply):
-            return reply.overlap(reply.t / 1000) > 0.5
-        boxes, truth = reply.boxes(), map(Rect.of, self.orbit.boxes_at(reply.t / 1000))
-        return np.mean([any(disc.overlap(box) > 0.5 for box in boxes) for disc in truth])
+            overlap = reply.overlap(reply.t / 1000)
+            return overlap > 0.5, State(reply.state).has_target and overlap < FALSE_OVERLAP
+        boxes, discs = reply.boxes(), list(map(Rect.of, self.orbit.boxes_at(reply.t / 1000)))
+        overlaps = np.reshape([[disc.overlap(box) for disc in discs] for box in boxes], (-1, len(discs)))
+        return (overlaps > 0.5).any(0).mean(), (overlaps < FALSE_OVERLAP).all(1).sum() / len(discs)
 
     def _packet(self, payload, newest_us):
         self.seq += 1

@@ -69,6 +69,11 @@ class Window:
         stop = self.count % RING + RING
         return self._ring[stop - min(self.count - count, self._depth) : stop]
 
+    def until(self, count: int) -> Samples:
+        """What `since` gave when there were `count`, as far as it is still held."""
+        stop = count % RING + RING
+        return self._ring[stop - min(count, self._depth, max(RING - (self.count - count), 0)) : stop]
+
 
 @kernel
 def _aim(state: NDArray, box: Centred, width: int, height: int) -> int:

@@ -143,7 +143,8 @@ class WindowView:
         self._passed_count, self._accumulated = self.window.count, (0, self.filter.time_us)
 
     def _image(self) -> NDArray:
-        return search_inputs(self.window.since(), self.filter.view, 1)["image"][0]
+        """As of the last pass, like the box. Newer events would show the target off centre."""
+        return search_inputs(self.window.until(self._passed_count), self.filter.view, 1)["image"][0]
 
 
 @kernel(fastmath=True)

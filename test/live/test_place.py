@@ -5,7 +5,7 @@ import pytest
 from sftrack_ros.core.rect import Rect
 from sftrack_ros.core.track import Spread, State, Track
 from sftrack_ros.live.lens import Lens
-from sftrack_ros.live.place import locate
+from sftrack_ros.live.place import locate, positions_of
 
 K = np.array([[420.0, 0, 330], [0, 410, 235], [0, 0, 1]])
 WIDTH = 0.2
@@ -55,3 +55,12 @@ def test_there_is_no_place_without_a_current_box_a_width_and_a_calibration_there
     assert locate(PINHOLE, track(box, state=State.LOST), WIDTH) is None
     assert locate(PINHOLE, track(box), 0) is None
     assert locate(Lens((640, 480), K, "plumb_bob", [-0.9]), track(box), WIDTH) is None
+
+
+def test_many_tracks_get_the_positions_that_each_gets_alone():
+    lens = Lens((640, 480), K, "plumb_bob", [-0.5, 0, 0, 0, 0])  # which does not reach the corners
+    boxes = (300, 200, 40, 40), (0, 0, 20, 20), (400, 260, 10, 30), (300, 200, 0, 0)
+    tracks = [*map(track, boxes), track(boxes[0], state=State.LOST)]
+    alone = [place.position if (place := locate(lens, each, WIDTH)) else [np.nan] * 3 for each in tracks]
+    assert np.isnan(alone)[:, 0].tolist() == [False, True, False, True, True]
+    np.testing.assert_allclose(positions_of(lens, tracks, WIDTH), alone)

@@ -52,6 +52,15 @@ def test_a_pass_gives_the_same_whether_the_next_packets_come_during_it_or_after(
     assert np.array_equal(*(each._targets[0].view.window.since() for each in (during, after)))
 
 
+def test_a_template_is_cut_as_of_its_pass_however_late(orbit):
+    prompt, late = started(orbit, 20), started(orbit, 20)
+    for tracker in prompt, late:
+        until_a_pass_is_due(tracker, orbit, 20)
+        tracker.refine(stop=lambda: True)
+    late._targets[0].view.feed(late._history.count - 500, late._history.count)
+    assert np.array_equal(*(each._targets[0].view._image() for each in (prompt, late)))
+
+
 def test_an_answer_waits_for_the_pass_only_if_the_target_would_get_away(orbit):
     tracker, allowed = started(orbit), []
     now_us = 1000 * until_a_pass_is_due(tracker, orbit)
