@@ -57,18 +57,18 @@ class OnnxModel:
 
 def _load(path: Path, checksum: int | None) -> _Function:
     try:
-        content = path.read_bytes()
-        if checksum not in (None, zlib.crc32(content)):
+        if checksum not in (None, actual := zlib.crc32(path.read_bytes())):
             raise ValueError("it is damaged, or is not the file that was exported under this name")
-        return _function(content)
+        return _function(path.resolve(), actual)
     except Exception as error:  # ONNX Runtime's errors share no narrower base
         raise InputError(f"cannot load {path}: {error}") from error
 
 
 @lru_cache(maxsize=8)
-def _function(content: bytes) -> _Function:
+def _function(path: Path, checksum: int) -> _Function:
+    """From the path, as a session would keep any bytes that it was made from."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
-    session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
     inputs, outputs = ({end.name: end.shape for end in ends} for ends in (session.get_inputs(), session.get_outputs()))
     return _Function(session, inputs, outputs)
