@@ -24,7 +24,7 @@ class Parameters:
     steady_passes: int = 6
     steady_above: float = 0.95
     calm_error: tuple[float, float] = 0.12, 0.15  # in boxes
-    calm_us: int = 16_000  # in place of `pass_us`
+    calm_us: int = 12_000  # in place of `pass_us`
     calm_share: float = 0.3  # of the way from one pass to the next, between two accumulations
     # Or once it is this many times as long in coming as the last one, or this long. Raising them delays `still`.
     timeout_ratio: float = 3.0
