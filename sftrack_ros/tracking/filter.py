@@ -75,7 +75,7 @@ class Filter(ABC):
         self.put(box, (0.0, 0.0))
         self.time_us, self.passes = now_us, 0
 
-    def steer(self, velocity: complex, acceleration: complex) -> None:  # noqa: B027
+    def steer(self, velocity: complex, acceleration: complex, growth: float) -> None:  # noqa: B027
         """Predict by these, in px and µs, until the next pass."""
 
     @abstractmethod

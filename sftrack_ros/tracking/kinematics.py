@@ -35,9 +35,9 @@ class Kinematics:
         return self._velocity + self._acceleration * min((now_us - self._time_us) / 1e6, 2 * self._usual_s)
 
     @property
-    def course(self) -> tuple[complex, complex]:
-        """The velocity and the acceleration at the last pass, in px and µs."""
-        return self._velocity / 1e6, self._acceleration / 1e12
+    def course(self) -> tuple[complex, complex, float]:
+        """The velocity, the acceleration and the growth at the last pass, in px and µs."""
+        return self._velocity / 1e6, self._acceleration / 1e12, self.growth / 1e6
 
     def correct(self, box: Rect, errors: Sequence[float], now_us: int) -> None:
         """`errors` are those expected of the box's change."""

@@ -23,17 +23,18 @@ class MotionFilter(Filter):
         self.only_noise = False  # whether nothing else has come since it was set
         self._model, self.presence, self._on_trial, self._matches = model, Presence(model, self), False, 0
         self._recent = [0.0] * 4  # fading sums of the steps' x and y, their µs and their events
-        self.steer(0, 0)
+        self.steer(0)
 
     def predicted(self, now_us: int, activity: Activity) -> Rect:
         """A target that makes fewer events than before has not kept its speed."""
         _, _, recent_us, events = self._recent
         span_us = min(now_us - self.time_us, 1.5 * (activity.inside + 2) * recent_us / (events + 1), 1 / self.speed)
         way = (self._velocity + self._acceleration * min(span_us / 2, self.span_us)) * span_us
-        return self.box.shifted(way.real, way.imag)
+        (x, y, width, height), scale = self.box, exp(self._growth * min(span_us, 2 * self.span_us))
+        return Rect(x + way.real, y + way.imag, width * scale, height * scale)
 
-    def steer(self, velocity: complex, acceleration: complex) -> None:
-        self._velocity, self._acceleration = velocity, acceleration
+    def steer(self, velocity: complex, acceleration: complex = 0, growth: float = 0) -> None:
+        self._velocity, self._acceleration, self._growth = velocity, acceleration, growth
 
     def correct(self, seen: Estimate | None, around: Rect, now_us: int, activity: Activity) -> None:
         assert seen is not None
@@ -69,7 +70,7 @@ class MotionFilter(Filter):
             kept * old + added for old, added in zip(self._recent, step, strict=True)
         ]
         self.put(new, (across / recent_us, down / recent_us))
-        self.steer(complex(*self.velocity), 0)
+        self.steer(complex(*self.velocity))
         self.time_us, self.span_us, self.passes = now_us, span_us, self.passes + 1
         self._try(seen, moving > 0.5)
         refused = self._on_trial and self.state == State.LOST and seen.logit < 0
@@ -92,7 +93,7 @@ class MotionFilter(Filter):
     def move(self, box: Rect, now_us: int) -> None:
         super().move(box, now_us)
         self._recent, self._on_trial = [0.0] * 4, True
-        self.steer(0, 0)
+        self.steer(0)
 
     def _bounded(self, new: Rect) -> Rect:
         (right, bottom), old = self.sensor, self.box
