@@ -33,7 +33,7 @@ def locate(lens: Lens, track: Track, width_m: float) -> Place | None:
     """
     if not (_is_current(track) and width_m > 0):
         return None
-    box = Rect.of(track.box)
+    box = np.array(Rect.of(track.box))
     positions = _centres(lens, box[:2] + _CHANGES[:, :2], box[2:] * np.exp(_CHANGES[:, 2:])) * (width_m / 2)
     if np.isnan(positions).any():
         return None

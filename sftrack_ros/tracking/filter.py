@@ -56,8 +56,11 @@ class Filter(ABC):
             self.seen = self._confirmed = True
         if not self._confirmed or self.is_backdrop or self.box.share_in_view(*self.sensor) < limits.least_in_view:
             present = min(present, DOUBTED)
-        followed = moving and self.state != State.LOST  # a resting target cannot soon prove a doubt wrong
-        if present < (limits.lost_below if followed else limits.found_above):
+        if moving:
+            least = limits.found_above if self.state == State.LOST else limits.lost_below
+        else:  # a resting target cannot soon prove a doubt wrong, and one that seems to stop may have been hidden
+            least = limits.found_above if self.state == State.STILL else limits.sure_above
+        if present < least:
             self.state = State.LOST
         else:
             self.state = State.TRACKING if moving else State.STILL

@@ -42,7 +42,7 @@ class Parameters:
     # Probabilities of presence. Raising one gives fewer false boxes and more `lost` ones.
     lost_below: float = 0.5
     found_above: float = 0.65  # which a resting target needs too
-    sure_above: float = 0.75  # under it the template is left alone, and hybrid mode uses the slow network
+    sure_above: float = 0.75  # to come to rest; under it the template is kept, and hybrid mode uses the slow network
     least_in_view: float = 0.3  # the share of a box that must be on the sensor
     gap_travel: float = 0.3  # unseen in a gap of the stream, before the target is lost; raising it risks a stale box
     reach: float = 0.6  # boxes from the prediction; raising it follows sharper turns, and look-alikes more readily

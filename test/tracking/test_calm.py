@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import labelled
 import numpy as np
 import pytest
 from orbit import SIDE, Orbit, box_at
@@ -65,3 +66,8 @@ def test_a_cut_to_other_events_is_looked_at_within_a_few_packets(orbit, ms):
 @pytest.mark.parametrize("ms", [200, 330, 460])
 def test_a_target_that_falls_quiet_is_looked_at_as_soon_as_one_that_goes_on(orbit, ms):
     assert ms_until_the_next_pass(*just_after_a_pass(orbit, ms), events_a_ms=2) <= USUAL.calm_us / 1000 + 2
+
+
+def test_a_target_that_slides_behind_a_wall_is_seldom_left_standing_there():
+    false_shares = [clip.evaluated().false_share for clip in labelled.scenes(["occlusion"], range(8))]
+    assert np.median(false_shares) < 7 and np.sum(np.greater(false_shares, 20)) <= 1
