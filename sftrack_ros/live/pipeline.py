@@ -62,6 +62,10 @@ class Pipeline:
         self._received_ns = self._newest_us = self._turns_behind = 0
         self._begun = False
 
+    @property
+    def is_overloaded(self) -> bool:
+        return self._turns_behind > MAX_TURNS_BEHIND
+
     def process(self, arrivals: Iterable[Arrival], parse: Callable[[bytes], Message]) -> bool:
         """Answer the queued messages. Returns whether the tracker has anything new to refine."""
         packets_before = self._counts["packets"]
@@ -69,7 +73,7 @@ class Pipeline:
         if not backlog:
             return False
         self._turns_behind = self._turns_behind + 1 if self._counts["packets"] - packets_before > 1 else 0
-        max_wait_ns = -math.inf if self._turns_behind > MAX_TURNS_BEHIND else MAX_WAIT_NS
+        max_wait_ns = -math.inf if self.is_overloaded else MAX_WAIT_NS
         while backlog:
             message, received_ns = backlog.popleft()
             self._read(message, received_ns)

@@ -38,7 +38,10 @@ class Refiner:
     def refine(self) -> None:
         """Until the work is done, or a packet waits."""
         self._until = time.monotonic() + LONGEST_S
-        self._pipeline.tracker.refine(stop=self._must_stop, offload=self._offload)
+        tracker = self._pipeline.tracker
+        # Under overload the decoder needs the time. But the passes of several, if put off, would all fall due together.
+        hurried = self._pipeline.is_overloaded and tracker.max_targets == 1
+        tracker.refine(hurried, self._must_stop, self._offload)
         self._pipeline.answer()
 
     def _must_stop(self) -> bool:

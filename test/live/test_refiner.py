@@ -37,10 +37,11 @@ class Bench:
 
         monkeypatch.setattr(OnnxModel, "run", slowly)
 
-    def play(self):
+    def play(self, packets_a_turn=1):
         refiner = Refiner(self.pipeline, self)
         while self.messages:
-            self.pipeline.process([Arrival(self.messages.popleft(), time.time_ns())], self.parse)
+            arrivals = [Arrival(self.messages.popleft(), time.time_ns()) for _ in range(packets_a_turn)]
+            self.pipeline.process(arrivals, self.parse)
             refiner.refine()
         refiner.close()
 
@@ -83,3 +84,13 @@ def test_a_network_that_takes_too_long_holds_the_answer_back_and_the_target_is_k
     bench.play()
     assert len(bench.tracks) + bench.pipeline.totals()["shed_packets"] == 400 and bench.tracks[-1].t > 399_000
     assert min(bench.overlaps) > 0.5
+
+
+def test_under_overload_only_the_passes_that_cannot_wait_are_made(monkeypatch):
+    passes = []
+    for packets_a_turn in 1, 2:
+        bench = Bench(monkeypatch, lasting=0)
+        bench.play(packets_a_turn)
+        passes.append(bench.pipeline.tracker._targets[0].filter.passes)
+        assert min(bench.overlaps) > 0.5
+    assert passes[1] < 0.8 * passes[0]
