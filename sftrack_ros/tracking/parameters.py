@@ -30,7 +30,7 @@ class Parameters:
     timeout_ratio: float = 3.0
     timeout_us: int = 50_000
     # Past this travel or activity the pass comes before the answer. Raising them trades accuracy for latency.
-    overdue_travel: float = 0.5
+    overdue_travel: float = 0.4
     overdue_activity: float = 4.0  # for a moving target, only after `calm_us`
     accumulation_travel: float = 0.05  # or four times that activity, between two; raising it saves time
     accumulation: bool = True  # without it, boxes between passes follow the velocity alone
