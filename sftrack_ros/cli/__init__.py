@@ -3,13 +3,13 @@
 import atexit
 import gc
 import logging
-import signal
 import sys
 from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 
+from sftrack_ros.cli.stopping import stopping_on_signals
 from sftrack_ros.cli.terminal import Notices, complain
 from sftrack_ros.errors import InputError
 
@@ -57,15 +57,13 @@ def main() -> None:
     log.addHandler(Notices())
     log.setLevel(logging.INFO)
     log.propagate = False
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwinds, so that drafts are removed
     try:
-        sys.exit(make_app()(prog_name="sftrack", standalone_mode=False))
+        with stopping_on_signals():
+            sys.exit(make_app()(prog_name="sftrack", standalone_mode=False))
     except InputError as error:
         complain(str(error))
     except OSError as error:
         complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except UsageError as error:
         complain(error.format_message())
-    except (KeyboardInterrupt, typer.Abort):
-        sys.exit(128 + signal.SIGINT)
     sys.exit(2)

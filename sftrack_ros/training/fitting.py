@@ -63,8 +63,6 @@ def fit(model: SlowFast, work: Work, batches: stages.Batches, folder: Path, mach
     )
     try:
         trainer.fit(stage, ckpt_path=checkpoint if checkpoint.exists() else None)
-    except SystemExit as leaving:  # Lightning reports Ctrl-C as a failure
-        raise leaving.__context__ if isinstance(leaving.__context__, KeyboardInterrupt) else leaving from None
     finally:
         batches.close()
     untrained = tuple(part for part in model.config.untrained if part not in work.learners)
