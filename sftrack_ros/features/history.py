@@ -66,12 +66,12 @@ class History:
 
     def number_at(self, time_us: int, start: int = 0) -> int:
         """That of the first event from `start` on whose time is `time_us` or later; `count` if there is none."""
-        return _bisect(self._times, time_us, max(start, self.count - RING), self.count)
+        return _bisect(self._times, time_us, max(start, self.oldest), self.count)
 
     def before(self, end: int, start: int = 0) -> tuple[Samples, NDArray]:
         """The samples and times from number `start` up to `end`: the last DEPTH of those that are held."""
         stop = DEPTH + end % RING
-        run = slice(stop - min(max(end - max(start, self.count - RING), 0), DEPTH), stop)
+        run = slice(stop - min(max(end - max(start, self.oldest), 0), DEPTH), stop)
         return self._samples[run], self._times[run]
 
 

@@ -64,15 +64,11 @@ class Window:
         """Whether the newest events cluster more than noise could."""
         return _is_uneven(self.since()[-UNEVEN_EVENTS:], self._state[OUTER_REGION:])
 
-    def since(self, count: int = 0) -> Samples:
-        """The samples that have come since there were `count`, as far back as a crop reads."""
-        stop = self.count % RING + RING
-        return self._ring[stop - min(self.count - count, self._depth) : stop]
-
-    def until(self, count: int) -> Samples:
-        """What `since` gave when there were `count`, as far as it is still held."""
-        stop = count % RING + RING
-        return self._ring[stop - min(count, self._depth, max(RING - (self.count - count), 0)) : stop]
+    def since(self, first: int = 0, end: int | None = None) -> Samples:
+        """The samples from that count up to the other, or to the newest, as far back as a crop reads."""
+        end = self.count if end is None else end
+        stop = end % RING + RING
+        return self._ring[stop - max(min(end - first, self._depth, RING - (self.count - end)), 0) : stop]
 
 
 @kernel

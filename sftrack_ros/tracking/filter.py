@@ -31,6 +31,7 @@ class Filter(ABC):
         self.time_us = now_us  # of the last pass
         self.span_us = parameters.pass_us  # between the last two passes
         self.passes = 0  # since the box was placed
+        self._lost_at = 0  # the last of them after which it was lost
         self.errors: Sequence[float] = (0.05,) * 4  # expected, of the box's change at the last pass
         self.neighbours: Sequence[Rect] = ()  # the other targets that a crop may show
         self.is_alone = True  # whether there is no other target even near the crop
@@ -49,6 +50,18 @@ class Filter(ABC):
     def is_crowded(self) -> bool:
         return any(map(self.box.shared_area, self.neighbours))
 
+    @property
+    def is_held(self) -> bool:
+        """For long enough to know its speed."""
+        return self.passes - self._lost_at >= self._parameters.steady_passes
+
+    @property
+    def longest_gap_us(self) -> float:
+        """In the stream, after which the box can still be believed. Even a resting target may set off."""
+        limits = self._parameters
+        longest_us = limits.gap_us[self.is_held]
+        return min(limits.gap_travel / self.speed, longest_us) if self.state == State.TRACKING else longest_us
+
     def _judge(self, present: float, moving: bool) -> None:
         """The state machine."""
         limits = self._parameters
@@ -61,7 +74,7 @@ class Filter(ABC):
         else:  # a resting target cannot soon prove a doubt wrong, and one that seems to stop may have been hidden
             least = limits.found_above if self.state == State.STILL else limits.sure_above
         if present < least:
-            self.state = State.LOST
+            self.state, self._lost_at = State.LOST, self.passes
         else:
             self.state = State.TRACKING if moving else State.STILL
         self.score, self.sure = present, present > limits.sure_above
@@ -76,7 +89,7 @@ class Filter(ABC):
     def move(self, box: Rect, now_us: int) -> None:
         """Try another place for a lost target."""
         self.put(box, (0.0, 0.0))
-        self.time_us, self.passes = now_us, 0
+        self.time_us, self.passes, self._lost_at = now_us, 0, 0
 
     def steer(self, velocity: complex, acceleration: complex, growth: float) -> None:  # noqa: B027
         """Predict by these, in px and µs, until the next pass."""

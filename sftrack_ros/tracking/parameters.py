@@ -18,7 +18,7 @@ class Parameters:
     pass_us: int = 4000
     pass_travel: tuple[float, float] = 0.12, 0.3
     pass_activity: tuple[float, float] = 0.25, 1.5
-    # A target is steady once it has had so many passes, is alone, and is this surely present. It is calm too while its
+    # A target is steady once it has been held for so many passes, is alone, and is this surely present. It is calm too while its
     # box is within these errors: by the last pass, and as accumulation expects. It then waits longer for a pass.
     # Lowering the first two or raising the others saves time, and notices a change later.
     steady_passes: int = 6
@@ -45,6 +45,7 @@ class Parameters:
     sure_above: float = 0.75  # to come to rest; under it the template is kept, and hybrid mode uses the slow network
     least_in_view: float = 0.3  # the share of a box that must be on the sensor
     gap_travel: float = 0.3  # unseen in a gap of the stream, before the target is lost; raising it risks a stale box
+    gap_us: tuple[int, int] = 20_000, 200_000  # likewise: until it has been held for `steady_passes`, and then
     reach: float = 0.6  # boxes from the prediction; raising it follows sharper turns, and look-alikes more readily
 
     # How far a pass corrects the box. Raising one of the first two follows the network more, and the others less.
@@ -105,3 +106,8 @@ class Parameters:
     look_round_travel: tuple[float, float] = 0.5, 0.9  # usually, and for a calm target
     look_alike_reach: float = 3.0  # in boxes, within which they are followed; raising it takes more time
     most_look_alikes: int = 3  # likewise
+
+    @property
+    def overdue_us(self) -> int:
+        """The longest that a moving target goes without a pass."""
+        return self.timeout_us + self.pass_us

@@ -22,9 +22,6 @@ from sftrack_ros.tracking.path import Path
 from sftrack_ros.tracking.search import Search
 from sftrack_ros.tracking.sighting import Sighting
 from sftrack_ros.tracking.view import Crop, Urgency, View
-from sftrack_ros.tracking.window_view import SPEED_KNOWN_AFTER
-
-FIRST_GAP_US = 20_000  # of the stream, after which a target whose speed is not yet known is lost
 
 
 class Origin(IntEnum):
@@ -107,12 +104,7 @@ class Target:
             self.path = Path(self.filter.time_us, self.filter.box)
         self.view.feed(self.at, end)
         self.at, self.now_us = end, now_us
-        longest_us = (
-            self._parameters.gap_travel / self.filter.speed if self.filter.state == State.TRACKING else math.inf
-        )
-        if self.filter.passes < SPEED_KNOWN_AFTER and self.filter.state.has_target:
-            longest_us = min(longest_us, FIRST_GAP_US)
-        if gap := self._gaps.find(end, longest_us):
+        if gap := self._gaps.find(end, self.filter.longest_gap_us):
             self.filter.lose(gap.until_us)
             self._place(gap.at)  # the events from before it would show the target where it no longer is
         self._assess()
@@ -122,8 +114,7 @@ class Target:
 
     def gets_away_by(self, now_us: int) -> bool:
         """Whether it will have gone too far or too long without a pass, however few or many its events."""
-        limits = self._parameters
-        return now_us - self.filter.time_us >= min(self.view.stride_us(), limits.timeout_us + limits.pass_us)
+        return now_us - self.filter.time_us >= min(self.view.stride_us(), self._parameters.overdue_us)
 
     def track(self, now_us: int) -> Track:
         state, score, motion = self.filter.state, self.filter.score, self.kinematics
@@ -168,7 +159,7 @@ class Target:
         )
         self.filter.correct(seen, around, self.now_us, self.view.activity)
         self.view.passed(seen, self.now_us)
-        self._features = outputs.get("features") if outputs and self._parameters.accumulation else None
+        self._features = outputs.get("features") if outputs else None
         self._correction, self.logit = None, seen.logit if seen else -math.inf
         if network == "slow":
             self._slow_us = self.now_us

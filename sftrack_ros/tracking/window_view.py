@@ -76,7 +76,7 @@ class WindowView:
         activity, travel = inside / self._area, self.filter.speed * span_us * (inside >= FEWEST_EVENTS)
         if span_us <= 0 or not (tracking or inside + around):
             return Urgency.NONE
-        if travel >= limits.overdue_travel or (tracking and span_us >= limits.timeout_us + limits.pass_us):
+        if travel >= limits.overdue_travel or (tracking and span_us >= limits.overdue_us):
             return Urgency.OVERDUE
         if self.is_calm:
             surges, early = inside >= limits.timeout_ratio * self._last_inside, span_us < limits.calm_us
@@ -109,7 +109,7 @@ class WindowView:
         assert seen is not None
         own, limits = self.filter, self._parameters
         is_clear = own.state == State.TRACKING and own.is_alone and own.score > limits.steady_above
-        self.is_steady = is_clear and own.passes >= limits.steady_passes
+        self.is_steady = is_clear and own.is_held
         self.is_calm = self.is_steady and self._accumulates and own.surprise < limits.calm_error[0]
         self._template.note(self.window.activity.inside / self._area, seen.logit, own, self.is_calm)
         self._aim(own.span_us)
@@ -122,7 +122,9 @@ class WindowView:
     def accumulation_inputs(self, crop: Crop, predicted: Rect, now_us: int) -> Arrays | None:
         limits, inside, (earlier, earlier_us) = self._parameters, self.window.activity.inside, self._accumulated
         travel, news = self.filter.speed * (now_us - earlier_us), inside - earlier
-        if not news or travel + news / self._area / 4 < limits.accumulation_travel or self.filter.is_crowded:
+        if not (self._accumulates and news) or self.filter.is_crowded:
+            return None
+        if travel + news / self._area / 4 < limits.accumulation_travel:
             return None
         if self.is_calm and max(travel / limits.pass_travel[True], news / self._last_inside) < limits.calm_share:
             return None
@@ -145,7 +147,7 @@ class WindowView:
 
     def _image(self) -> NDArray:
         """As of the last pass, like the box. Newer events would show the target off centre."""
-        return search_inputs(self.window.until(self._passed_count), self.filter.view, 1)["image"][0]
+        return search_inputs(self.window.since(end=self._passed_count), self.filter.view, 1)["image"][0]
 
 
 @kernel(fastmath=True)

@@ -11,15 +11,15 @@ from sftrack_ros.features.graph import GRID
 from sftrack_ros.model.functions import Tensors
 from sftrack_ros.training.recorder import GONE, IMAGE_SCALE
 
-PIECES = 32  # files that a batch draws on
-SAMPLES_PER_RUN, MOST_RUNS = 4, 128  # in a batch, which holds whole runs too, for the presence model
+PIECES = 16  # files that a batch draws on
+SAMPLES_PER_RUN = 4  # in a batch, which holds whole runs too, for the presence model
 EVIDENCE_BLUR = 0.1
 STRANGERS = 0.05  # the share of the samples that get a part of another file's
 
 
 def draw_batch(sample_files: Sequence[Tensors], pass_files: Sequence[Tensors], size: int, rng: Generator) -> Tensors:
     batch = draw_rows(sample_files, size, rng)
-    runs = draw_rows(pass_files, min(max(size // SAMPLES_PER_RUN, 2), MOST_RUNS), rng)
+    runs = draw_rows(pass_files, max(size // SAMPLES_PER_RUN, 2), rng)
     longest = int(runs["verdicts"].any(2).sum(1).max())
     batch |= {name: tensor[:, :longest] for name, tensor in runs.items()}
     # Without a blur, of each run and of each pass, the presence model learns its runs by heart.
@@ -39,7 +39,7 @@ def estrange(batch: Tensors, count: int) -> None:
     """Give so many samples another target's template, and so many more its newest events, as after a cut."""
     batch["template"][:count] = batch["template"][-count:].clone()
     for name in "new_points", "new_adjacency":
-        batch[name][count : 2 * count] = batch[name].roll(2 * count, 0)[count : 2 * count]
+        batch[name][count : 2 * count] = batch[name][-count:].clone()
     batch["present"][:count] = batch["shift_weight"][: 2 * count] = 0
     batch["change"][: 2 * count] = GONE
 

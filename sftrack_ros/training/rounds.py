@@ -25,9 +25,9 @@ from sftrack_ros.training.plan import Machine, Work
 from sftrack_ros.training.recordings import Prepared
 from sftrack_ros.training.runs import write_runs
 
-STEPS_PER_ROUND, MOST_ROUNDS = 600, 20  # a longer stage has longer rounds, as each waits for an export
+STEPS_PER_ROUND = 600
 ROUNDS_KEPT = {"samples": 4, "passes": 12}
-RUNS_PER_FILE, MOST_FILES = 12, 120  # in a round
+RUNS_PER_FILE = 12
 FUNCTIONS = 7  # that an export has
 
 
@@ -38,15 +38,14 @@ class Rounds:
 
     def __init__(self, model: SlowFast, work: Work, recordings: Sequence[Prepared], folder: Path, machine: Machine):
         self._model, self._work, self._recordings, self._folder = model, work, recordings, folder
-        self._steps = STEPS_PER_ROUND * math.ceil(work.schedule.steps / STEPS_PER_ROUND / MOST_ROUNDS)
-        self._count, self._processes = math.ceil(work.schedule.steps / self._steps), max(machine.workers, 1)
+        self._count, self._processes = math.ceil(work.schedule.steps / STEPS_PER_ROUND), max(machine.workers, 1)
         self._pool = ProcessPoolExecutor(self._processes, multiprocessing.get_context("spawn"), _begin_worker)
         self._background, self._made = ThreadPoolExecutor(1), dict[int, Future[list[Path]]]()
         self._loaded: dict[Path, Tensors] = {}
 
     def prepare(self, step: int) -> None:
         """Call before the steps from this one on, and at least at the start of each round."""
-        current, device = step // self._steps, str(next(self._model.parameters()).device)
+        current, device = step // STEPS_PER_ROUND, str(next(self._model.parameters()).device)
         for number in range(max(current + 1 - max(ROUNDS_KEPT.values()), 0), min(current + 2, self._count)):
             if number not in self._made:
                 self._made[number] = self._background.submit(self._make, number, self._snapshot(number))
@@ -87,7 +86,7 @@ class Rounds:
         rng, scenes = np.random.default_rng([work.seed, number, work.rank]), math.ceil(work.scenes / self._count)
         own = (scenes or math.ceil(work.schedule.steps * work.batch / self._count / 200)) * bool(self._recordings)
         sources = [None] * scenes + [self._recordings[i] for i in rng.integers(max(len(self._recordings), 1), size=own)]
-        files = min(math.ceil(len(sources) / RUNS_PER_FILE), MOST_FILES)
+        files = math.ceil(len(sources) / RUNS_PER_FILE)
         paths = [folder / f"{i}.passes" for i in range(files)]
         jobs = [
             self._pool.submit(write_runs, path, driver, points, sources[i::files], [work.seed, number, work.rank, i])

@@ -5,6 +5,7 @@ from dataclasses import replace
 import labelled
 import numpy as np
 import pytest
+from orbit import LAP_MS, SIDE, Orbit, box_at
 
 from sftrack_ros import State, Tracker
 from sftrack_ros.evaluation.metrics import overlap
@@ -121,6 +122,30 @@ def test_after_lost_packets_no_old_box_is_vouched_for_and_the_target_is_found(sc
     overlaps = overlap(np.array([track.box for track in tracks]), truth)
     assert overlaps[[track.state.has_target for track in tracks]].min() > 0.2
     assert tracks[-1].state == State.TRACKING and overlaps[-1] > 0.5
+
+
+@pytest.mark.parametrize("before", ["resting", "just found again"])
+def test_a_target_that_seemed_slow_is_not_vouched_for_where_it_was_before_a_gap(before):
+    orbit, tracker, rng = Orbit(), Tracker(SIDE, SIDE, auto_select=False), np.random.default_rng(0)
+    tracker.answer(orbit.events(0, 20))
+    tracker.set_target(box_at(20))
+    tracker.update(orbit.events(20, 100))
+    noise = rng.integers([100_000, 0, 0, 0], [(LAP_MS + 100) * 1000, SIDE, SIDE, 2], (8000, 4))
+    tracker.update(make_events(*noise[noise[:, 0].argsort()].T))  # it rests for a lap
+    resumed_ms = LAP_MS + 356
+    if before == "resting":
+        assert tracker.track.state == State.STILL
+    else:
+        tracker._targets[0].filter.lose(tracker.track.t)
+        resumed_ms = LAP_MS + 100
+        while tracker.answer(orbit.events(resumed_ms, resumed_ms + 1)).state != State.TRACKING:
+            tracker.refine()
+            resumed_ms += 1
+        resumed_ms += 100
+    for ms in range(resumed_ms, resumed_ms + 100):
+        track = tracker.answer(orbit.events(ms, ms + 1))
+        assert not track.state.has_target or overlap(np.array([track.box]), np.array([box_at(ms)]))[0] > 0.2
+        tracker.refine()
 
 
 def test_the_silences_of_a_coarse_clock_are_no_gaps(scene):
