@@ -53,9 +53,12 @@ class Discovery:
         self._leads: list[Proposal] = []
         self._camera_moves = 0.0  # the share of the latest checks in which a backdrop showed
         self._turns, self._swept_us, self._clicked_us = Turns(), NEVER_US, NEVER_US
+        self._news_us, self._last_id = NEVER_US, 0  # when a target was last new or missing
 
     def slices(self, at: int, now_us: int, picking: bool) -> Iterator[None]:
         targets = self._roster.targets
+        if self._last_id != self._roster.last_id or len(self._roster.current) < max(len(targets), 1):
+            self._news_us, self._last_id = now_us, self._roster.last_id
         if targets and targets[0].point and now_us >= self._clicked_us + self._limits.click_us:
             self.find_clicked(at, now_us, is_retry=True)
             yield
@@ -135,7 +138,9 @@ class Discovery:
             yield
 
     def _sweep(self, at: int, now_us: int) -> bool:
-        if is_due := now_us >= self._swept_us + self._limits.search_us:
+        shortest_us, longest_us = self._limits.sweep_us
+        period_us = min(max(self._limits.sweep_share * (now_us - self._news_us), shortest_us), longest_us)
+        if is_due := now_us >= self._swept_us + period_us:
             self._swept_us, self._leads = now_us, self.proposals.sweep(at, self._taken)
         return is_due
 

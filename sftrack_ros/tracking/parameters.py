@@ -23,7 +23,7 @@ class Parameters:
     # Lowering the first two or raising the others saves time, and notices a change later.
     steady_passes: int = 6
     steady_above: float = 0.95
-    calm_error: tuple[float, float] = 0.12, 0.15  # in boxes
+    calm_error: tuple[float, float] = 0.08, 0.1  # in boxes
     calm_us: int = 12_000  # in place of `pass_us`
     calm_share: float = 0.3  # of the way from one pass to the next, between two accumulations
     # Or once it is this many times as long in coming as the last one, or this long. Raising them delays `still`.
@@ -71,6 +71,11 @@ class Parameters:
     match_error: float = 0.045  # in boxes, under which a pass there matches closely; raising it lets more strangers in
     match_logit: float = 1.4  # which it must pass too; raising it lets fewer in
     match_passes: int = 8  # such passes in a row, after which it is the target; raising it finds it later
+
+    # Between two tiles of a sweep: this share of the time since a target was new or missing, within these bounds.
+    # Raising them saves time, and finds a further object later.
+    sweep_share: float = 0.004
+    sweep_us: tuple[int, int] = 2000, 12_000
 
     # Finding movers. Raising a logit gives fewer wrong targets, and picks the right ones later.
     lead_logit: float = -1.5  # of a sweep's proposal, for a tile of its own

@@ -34,7 +34,8 @@ class Scheduler:
     def cannot_wait(self, target: Target, now_us: int) -> bool:
         """Whether an answer for that time is likely to need a pass first."""
         is_active = target.urgency or target.filter.state == State.TRACKING
-        return self._is_overdue(target) or bool(is_active and target.gets_away_by(now_us))
+        is_late = self._is_overdue(target) and not (target.is_in_pass and target.filter.state == State.TRACKING)
+        return is_late or bool(is_active and target.gets_away_by(now_us))
 
     def _is_overdue(self, target: Target) -> bool:
         return target.urgency == Urgency.OVERDUE and (not self.is_short_of_time or target.gets_away_by(target.now_us))

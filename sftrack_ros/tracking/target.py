@@ -143,6 +143,10 @@ class Target:
         self._begun = Begun(crop, around, self.at, self.now_us, self.view.mark())
         return crop and crop.inputs | self._encoding(network)
 
+    @property
+    def is_in_pass(self) -> bool:
+        return self._begun is not None
+
     def end_pass(self, network: str, outputs: Arrays | None) -> None:
         """Take it in as of its beginning, and then the events since. It is void if the target was placed anew."""
         if begun := self._begun:
