@@ -20,6 +20,7 @@ CELLS, LEAST_CELL = 112, 1.5  # across the surroundings, and in px
 REACH = 20  # cells, by which the backdrop's motion may differ from the box's
 LEAST_SHIFT = 2.5  # likewise
 CLEAR_PEAK = 4.5  # standard deviations of the matches
+BLOCKS, LEAST_SPREAD = 8, 6  # across the surroundings, and in which a backdrop must show
 FEWEST_CELLS, MOST_EVENTS = 80, 60_000
 
 
@@ -81,9 +82,10 @@ def own_motion(history: History, at: int, path: list[tuple[int, Rect]], movers: 
     moved = _along(samples, times, stride_of(len(samples), MOST_EVENTS), path[0][0], places, cell)
     pictures, boxes = _pictures(moved, 0.0, 0.0), [each.shifted(*-middle) for each in (box, *movers)]
     shift = _backdrop_shift(pictures.copy(), boxes, cell)
-    with_backdrop, inside = _pictures(moved, *(shift or -2 / 3 * travel / cell)), _cells_of(boxes[0], cell, 0.55)
-    own, other = (float((early[inside] * late[inside]).sum()) for early, late in (pictures, with_backdrop))
-    return Lead((own - other) / math.sqrt(own + other + 2), bool(shift), math.hypot(*shift or (0, 0)) > LEAST_SHIFT)
+    with_backdrop, inside = _pictures(moved, *(shift or -2 / 3 * travel / cell)), _cells_of(boxes[0], cell, 0.45)
+    own, other = agreements = np.array([early[inside] * late[inside] for early, late in (pictures, with_backdrop)])
+    deviations = float((own - other).sum()) / math.sqrt(np.count_nonzero(agreements) + 2)
+    return Lead(deviations, bool(shift), math.hypot(*shift or (0, 0)) > LEAST_SHIFT)
 
 
 def _backdrop_shift(pictures: NDArray, boxes: list[Rect], cell: float) -> tuple[float, float] | None:
@@ -91,12 +93,24 @@ def _backdrop_shift(pictures: NDArray, boxes: list[Rect], cell: float) -> tuple[
     for box in boxes:
         rows, columns = _cells_of(box, cell, 0.7)
         pictures[:, rows, columns] = 0
-    if pictures.sum() < FEWEST_CELLS:
+    if np.count_nonzero(pictures) < FEWEST_CELLS:
         return None
     early, late = (cv2.blur(picture, (2, 2)) - cv2.blur(picture, (12, 12)) for picture in pictures)
     matches = cv2.matchTemplate(late, early[REACH:-REACH, REACH:-REACH], cv2.TM_CCORR)
     _, peak, _, (column, row) = cv2.minMaxLoc(matches)
-    return (float(column - REACH), float(row - REACH)) if peak > CLEAR_PEAK * matches.std() + 1 else None
+    across, down = column - REACH, row - REACH
+    if (
+        peak <= CLEAR_PEAK * matches.std() + 1
+        or _spread(early * np.roll(late, (-down, -across), (0, 1))) < LEAST_SPREAD
+    ):
+        return None
+    return float(across), float(down)
+
+
+def _spread(agreement: NDArray) -> float:
+    """Over how many blocks in effect. Another object, or a part of this one that its box misses, fills only a few."""
+    blocks = cv2.resize(agreement, (BLOCKS, BLOCKS), interpolation=cv2.INTER_AREA).clip(0)
+    return float(blocks.sum() ** 2 / (np.square(blocks).sum() + 1e-12))
 
 
 def _cells_of(box: Rect, cell: float, reach: float) -> tuple[slice, slice]:
@@ -110,8 +124,8 @@ def _cells_of(box: Rect, cell: float, reach: float) -> tuple[slice, slice]:
 
 @kernel(fastmath=True, error_model="numpy")
 def _along(samples: Samples, times: NDArray, stride: int, start_us: int, path: NDArray, cell: float) -> NDArray:
-    """Rows of x and y in cells, and time, of the events near a path of times and places, each moved to its end."""
-    moved, count, leg = np.empty((len(samples) // stride + 1, 3), np.float32), 0, 1
+    """Rows of x and y in cells, time and polarity of the events near a path of times and places, moved to its end."""
+    moved, count, leg = np.empty((len(samples) // stride + 1, 4), np.float32), 0, 1
     for i in range(0, len(samples) * (len(path) > 1), stride):
         time = times[i] - start_us
         while leg < len(path) - 1 and path[leg, 0] < time:
@@ -119,14 +133,18 @@ def _along(samples: Samples, times: NDArray, stride: int, start_us: int, path: N
         share = (time - path[leg - 1, 0]) / max(path[leg, 0] - path[leg - 1, 0], 1)
         x = (samples[i]["x"] - path[leg - 1, 1] - share * (path[leg, 1] - path[leg - 1, 1])) / cell
         y = (samples[i]["y"] - path[leg - 1, 2] - share * (path[leg, 2] - path[leg - 1, 2])) / cell
-        moved[count, 0], moved[count, 1], moved[count, 2] = x + CELLS / 2, y + CELLS / 2, time
+        row = moved[count]
+        row[0], row[1], row[2], row[3] = x + CELLS / 2, y + CELLS / 2, time, samples[i]["weight"]
         count += max(abs(x), abs(y)) < CELLS / 2
     return moved[:count]
 
 
 @kernel(fastmath=True, error_model="numpy")
 def _pictures(moved: NDArray, across: float, down: float) -> NDArray:
-    """Which cells the first third of the events fall in, and the last, if they move so much more between the two."""
+    """Each cell's polarity in the first third of the events and in the last, if they move so much more between the two.
+
+    Where events fall would not do: a textured object fills its box with them, whichever way they are moved.
+    """
     pictures, count = np.zeros((2, CELLS, CELLS), np.float32), len(moved)
     for half, first in enumerate((0, count - count // 3)):
         for i in range(first, first + count // 3):
@@ -134,5 +152,5 @@ def _pictures(moved: NDArray, across: float, down: float) -> NDArray:
             age = (late - moved[i, 2]) / max(late - early, 1)
             x, y = moved[i, 0] + age * across, moved[i, 1] + age * down
             if min(x, y) >= 0 and max(x, y) < CELLS:
-                pictures[half, int(y), int(x)] = 1
-    return pictures
+                pictures[half, int(y), int(x)] += moved[i, 3]
+    return np.sign(pictures)
