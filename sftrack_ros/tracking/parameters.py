@@ -18,9 +18,9 @@ class Parameters:
     pass_us: int = 4000
     pass_travel: tuple[float, float] = 0.12, 0.3
     pass_activity: tuple[float, float] = 0.25, 1.5
-    # A target is steady once it has been held for so many passes, is alone, and is this surely present. It is calm too while its
-    # box is within these errors: by the last pass, and as accumulation expects. It then waits longer for a pass.
-    # Lowering the first two or raising the others saves time, and notices a change later.
+    # A target is steady once it has been held for so many passes, is alone, and is this surely present. It is calm too
+    # while its box is within these errors: by the last pass, and as accumulation expects. It then waits longer for a
+    # pass. Lowering the first two or raising the others saves time, and notices a change later.
     steady_passes: int = 6
     steady_above: float = 0.95
     calm_error: tuple[float, float] = 0.08, 0.1  # in boxes

@@ -96,6 +96,7 @@ class Proposals:
 
     def _read(self, tile: Tile, outputs: Arrays) -> list[Proposal]:
         votes = _votes(outputs["objects"][0], *tile)
+        votes = votes[np.argsort(-votes[:, 4], kind="stable")]
         return [
             Proposal(Rect(*vote[:4]).at_least(SMALLEST_SIDE), *vote[4:])
             for vote in votes[: _merge(votes, 2.5 * tile.bin)].tolist()
@@ -135,19 +136,14 @@ def _next_tile(
 
 @kernel
 def _votes(cells: NDArray, left: int, top: int, bin: int) -> NDArray:
-    """A row of a box and two logits for each cell that may show an object, the likeliest first."""
+    """A row of a box and two logits for each cell that may show an object."""
     side, size, count = cells.shape[-1], CELL_BINS * bin, 0
     votes = np.empty((side * side, 6))
     for row in range(side):
         for column in range(side):
             is_object, moves, across, down, wide, high = cells[:, row, column]
             if is_object > LEAST_LOGIT:
-                place, count = count, count + 1
-                while place and votes[place - 1, 4] < is_object:
-                    for value in range(6):
-                        votes[place, value] = votes[place - 1, value]
-                    place -= 1
-                vote = votes[place]
+                vote, count = votes[count], count + 1
                 vote[0], vote[1] = left + size * (column + 0.5 + across), top + size * (row + 0.5 + down)
                 vote[2], vote[3], vote[4], vote[5] = size * np.exp(wide), size * np.exp(high), is_object, moves
     return votes[:count]

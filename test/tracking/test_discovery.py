@@ -3,11 +3,13 @@
 import labelled
 import numpy as np
 import pytest
+from orbit import SIDE, Orbit
 
 from sftrack_ros import InputError, State, Tracker
 from sftrack_ros.core.rect import Rect
 from sftrack_ros.simulation.scenes import make_scene
 from sftrack_ros.simulation.stage import HIDDEN_BELOW
+from sftrack_ros.tracking.proposals import Proposals
 
 
 @pytest.mark.parametrize("name", ["noisy_corner", "lamp", "dim_light"])
@@ -60,6 +62,16 @@ def test_a_picked_target_that_stays_lost_gives_way_and_a_given_one_does_not(scen
         tracks = tracker.update(events[footage.ends[30] * given :])
         assert footage.visible[-1] < HIDDEN_BELOW and (tracker.track.id, tracker.track.state) == last
         assert [track.state for track in tracks if track.id == 1][-1] == State.LOST
+
+
+def test_sweeps_thin_out_while_nothing_is_new_and_a_newcomer_is_still_found(monkeypatch):
+    events, swept_us, sweep = Orbit(2 * SIDE, SIDE, discs=2).events(0, 2400), [], Proposals.sweep
+    tracker = Tracker(2 * SIDE, SIDE, max_targets=4)
+    monkeypatch.setattr(Proposals, "sweep", lambda *call: swept_us.append(tracker._answered[1]) or sweep(*call))
+    tracks = tracker.update(events[(events["x"] < SIDE) | (events["t"] > 2_000_000)])
+    early, _, late = np.histogram(swept_us, [0, 500_000, 1_500_000, 2_000_000])[0]
+    assert late < early / 2
+    assert 2_000_000 < min(track.t for track in tracks if track.id == 2) < 2_150_000
 
 
 def test_a_cleared_tracker_stays_idle(scene):
