@@ -18,12 +18,16 @@ JERKS, SIZE_JERK = (0.003, 0.12, 1.0, 0.12), 2e-3
 BOUNCE, BOUNCE_VARIANCE = 3, 0.8  # the filter whose velocity may change at once, and by how much
 SWITCH_ODDS, BOUNCE_ODDS = 0.001, 0.003  # at each pass
 LEAST_TRAVEL = 0.01  # that a pass counts for, or a resting target could never set off
+MOST_TRAVEL = 8.0  # between passes; past it the old motion says nothing, and its variances would drown in rounding
 
 
 class Kinematics:
     """It begins with the second pass: the first mostly mends the given box."""
 
     def __init__(self, box: Rect) -> None:
+        self._forget(box)
+
+    def _forget(self, box: Rect) -> None:
         self._states, self._shares = np.zeros((FILTERS, AXES, 4, 3)), np.ones((2, FILTERS))
         self._time_us, self._usual_s, self._box = 0, 0.0, box
         self._passes, self._velocity, self._acceleration, self.growth = 0, 0j, 0j, 0.0
@@ -43,6 +47,8 @@ class Kinematics:
         """`errors` are those expected of the box's change."""
         span_s, (width, height) = max(now_us - self._time_us, 1) / 1e6, box.at_least(SMALLEST_VIEW)[2:]
         size, scaled = sqrt(width * height), (errors[0] * width, errors[1] * height, (errors[2] + errors[3]) / 2)
+        if self._passes >= 2 and span_s * self._pace(size) > MOST_TRAVEL:
+            self._forget(box)
         self._passes, self._time_us = self._passes + 1, now_us
         if self._passes <= 2:
             self._usual_s = span_s
@@ -52,8 +58,7 @@ class Kinematics:
         if self._passes < 2:
             return
         self._usual_s += 0.2 * (span_s - self._usual_s)
-        pace = abs(self._velocity) / size + LEAST_TRAVEL / self._usual_s
-        mixture = _step(self._states, self._shares, _axes(box), scaled, span_s, size, pace).tolist()
+        mixture = _step(self._states, self._shares, _axes(box), scaled, span_s, size, self._pace(size)).tolist()
         (_, vx, ax), (_, vy, ay), (_, self.growth, _) = (axis[0] for axis in mixture)
         self._velocity, self._acceleration = complex(vx, vy), complex(ax, ay)
         # Passes share much of their error, so the box is known no better than one of them knows it.
@@ -66,6 +71,10 @@ class Kinematics:
     def reframe(self, box: Rect) -> None:
         self._states[:, :, 0, 0] += np.subtract(_axes(box), _axes(self._box))
         self._box = box
+
+    def _pace(self, size: float) -> float:
+        """In boxes a second."""
+        return abs(self._velocity) / size + LEAST_TRAVEL / self._usual_s
 
     def _begin(self, size: float, errors: Sequence[float]) -> None:
         for axis, (value, error, unit) in enumerate(zip(_axes(self._box), errors, (size, size, 0.03), strict=True)):

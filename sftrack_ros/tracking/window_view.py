@@ -80,13 +80,14 @@ class WindowView:
             return Urgency.OVERDUE
         if self.is_calm:
             surges, early = inside >= limits.timeout_ratio * self._last_inside, span_us < limits.calm_us
-            fades = limits.timeout_ratio * (inside + FEWEST_EVENTS) * self.filter.span_us < self._last_inside * span_us
-            calls = surges or (not early and (fades or activity >= limits.pass_activity[early]))
+            calls = surges or (not early and activity >= limits.pass_activity[early])
         else:
             surges, early = activity >= limits.overdue_activity, span_us < limits.pass_us
             calls = activity >= limits.pass_activity[early] or (inside > 0 and not self.filter.passes)
         if surges and (span_us >= limits.calm_us or not tracking):
             return Urgency.OVERDUE
+        if self.is_steady and span_us >= limits.calm_us:  # its events have faded
+            calls |= limits.timeout_ratio * (inside + FEWEST_EVENTS) * self.filter.span_us < self._last_inside * span_us
         timed_out = span_us >= limits.timeout_us or span_us >= limits.timeout_ratio * self.filter.span_us
         return Urgency.DUE if calls or timed_out or travel >= limits.pass_travel[early] else Urgency.NONE
 

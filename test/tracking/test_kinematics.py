@@ -27,6 +27,18 @@ def test_a_bounce_is_followed_within_three_passes_at_any_pace(pace_us):
     assert np.median(late) < 0.1
 
 
+def test_any_timing_of_passes_gives_a_finite_velocity_and_positive_variances():
+    rng = np.random.default_rng(0)
+    for _ in range(300):
+        motion, now_us, box, usual_us = Kinematics(Rect(0, 0, 20, 20)), 0, Rect(0, 0, 20, 20), 10 ** rng.uniform(1, 5)
+        for _ in range(40):
+            now_us += int(usual_us if rng.random() < 0.7 else 10 ** rng.uniform(0, 13))
+            box = box.changed(rng.normal(0, rng.choice([0, 0.01, 0.2]), 4).tolist())
+            motion.correct(box, (10 ** rng.uniform(-2.5, 0.5, 4)).tolist(), now_us)
+            assert np.isfinite([*motion.course, *np.ravel(motion.spreads)]).all()
+            assert (np.array(motion.spreads)[:, [0, 2]] >= 0).all()
+
+
 def test_the_covariance_grows_while_the_target_is_unseen_and_with_a_prediction(scene):
     footage, tracker = scene("leaving"), Tracker(346, 260, auto_select=False)
     tracker.update(footage.events[: footage.ends[30]])
